@@ -19,6 +19,25 @@ REPORT = "writing/report.md"
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
+Point = dict[str, int | float | str]
+"""Coordinates by name, such as `{"m": 64, "method": "hll"}`."""
+
+
+class Cell(Record):
+    row: str
+    """its row's label, as printed"""
+    column: str
+    """its column's label, as printed"""
+    at: Point = Field(min_length=1)
+    """the setting that it reports, such as {"m": 64, "method": "hll"}"""
+    value: float
+
+    @field_validator("row", "column", mode="before")
+    @classmethod
+    def _number_as_text(cls, label: object) -> object:
+        return str(label) if type(label) in (int, float) else label
+
+
 class Claim(Record):
     id: Text
     """C1, C2, ..."""
@@ -30,6 +49,8 @@ class Claim(Record):
     """where it stands, such as <paper>#table-2"""
     value: float | None = None
     """the one number claimed, which must stand in the quote (6.5% is 0.065 or 6.5)"""
+    cells: list[Cell] = Field(default_factory=list)
+    """for a table or part of one, in place of value"""
 
 
 class Claims(Record):

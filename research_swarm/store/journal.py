@@ -18,7 +18,8 @@ from research_swarm.contracts.errors import UserError
 from research_swarm.store.fold import apply
 from research_swarm.store.state import RunState
 
-FORMAT = 1
+FORMAT = 2
+"""Every event of format 1 is one of format 2, so an older journal needs only the new number, at its first append."""
 CHECKPOINT_EVERY = 200
 """The fold is saved this often, so that opening a journal costs the same at any length."""
 
@@ -49,6 +50,7 @@ class Journal:
                 self._db.executescript(_SCHEMA)
             self._db.execute("PRAGMA synchronous = NORMAL")
             (found,) = self._db.execute("PRAGMA user_version").fetchone()
+            self._format = found
             if found > FORMAT:
                 raise UserError(
                     f"{path} has format {found}, and this Research Swarm reads up to {FORMAT}. "
@@ -84,6 +86,9 @@ class Journal:
                 self.refresh()
                 if check:
                     check(self.state)
+                if self._format < FORMAT:
+                    self._db.execute(f"PRAGMA user_version = {FORMAT}")
+                    self._format = FORMAT
                 event.seq = self.state.seq + 1
                 # Through `json`, because model text may hold lone surrogates, which pydantic will not write.
                 data = json.dumps(event.model_dump(), ensure_ascii=False).encode(errors="replace").decode()
