@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from research_swarm.api.public import Gate, Revise, resume, resume_async, rollback, run, run_async, workflow
     from research_swarm.api.result import Result
-    from research_swarm.checks.context import Context
     from research_swarm.contracts.errors import UserError
     from research_swarm.contracts.events import Event
     from research_swarm.contracts.outcome import Outcome
     from research_swarm.contracts.workflow import Loop, Stage, Workflow
+    from research_swarm.engine.context import Context
 
 __all__ = [
     "Context",
@@ -40,7 +40,7 @@ _HOMES = {
         ("Gate", "Revise", "resume", "resume_async", "rollback", "run", "run_async", "workflow"), "api.public"
     ),
     **dict.fromkeys(("Loop", "Stage", "Workflow"), "contracts.workflow"),
-    "Context": "checks.context",
+    "Context": "engine.context",
     "Event": "contracts.events",
     "Outcome": "contracts.outcome",
     "Result": "api.result",

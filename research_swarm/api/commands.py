@@ -14,9 +14,9 @@ from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.workflow import Workflow
 from research_swarm.engine import rollback as going_back
-from research_swarm.engine.desk import Person, nobody
 from research_swarm.engine.engine import Engine
 from research_swarm.engine.graph import require_known
+from research_swarm.engine.questions import Person, nobody
 from research_swarm.project import Project
 from research_swarm.project.team import saved_team
 from research_swarm.store.run import Run
@@ -39,7 +39,7 @@ def answer(
         sandbox = choose_sandbox(run.state.settings)
         run.journal.answer(question, choice, text)
         if asked and workflow:  # the user's own workflow acts on it when it is resumed
-            Engine(run, workflow, saved_team(project, run.team), sandbox, person=person).obey(asked.stage)
+            Engine(run, workflow, saved_team(project, run.team), sandbox, person=person).apply_answer(asked.stage)
             if not run.state.gate():
                 run.journal.append(ev.RunStopped(status="paused"))
 

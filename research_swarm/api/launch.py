@@ -14,8 +14,8 @@ from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.team import Team
 from research_swarm.contracts.workflow import Stage, Workflow
 from research_swarm.engine import graph
-from research_swarm.engine.desk import Person, nobody
 from research_swarm.engine.engine import Engine
+from research_swarm.engine.questions import Person, nobody
 from research_swarm.papers import Source, find_papers, ingest
 from research_swarm.project import Project
 from research_swarm.project.skills import holders
@@ -41,7 +41,7 @@ class Inputs:
     data: Path | None = None
     sources: Sequence[str | Path] = ()
     """The user's files and folders, to be stored as evidence."""
-    furnish: Callable[[Path], None] | None = None
+    populate: Callable[[Path], None] | None = None
     """Adds what a workflow needs to the new workspace."""
 
 
@@ -77,7 +77,7 @@ def create(
         notify(f"EXTRA_ROLES names stages that this workflow does not have: {', '.join(idle)}.")
     runs_dir = runs_dir or project.folder("output")
     with runs.staging(runs_dir) as staged:
-        _furnish(staged, papers, inputs, team, notify)
+        _populate(staged, papers, inputs, team, notify)
         folder = staged.replace(runs.new_folder(runs_dir, objective, run_id))
     run = runs.start(folder, objective.strip(), settings)
     run.journal.append(ev.StagesDeclared(after={name: list(stage.after or ()) for name, stage in stages.items()}))
@@ -99,7 +99,7 @@ def _resolve(workflow: Workflow, team: Team, settings: Settings, until: str | No
     return stages
 
 
-def _furnish(folder: Path, papers: list[Source], inputs: Inputs, team: Team, notify: Notify) -> None:
+def _populate(folder: Path, papers: list[Source], inputs: Inputs, team: Team, notify: Notify) -> None:
     (folder / "workspace").mkdir()
     if data := inputs.data:
         if not data.exists():
@@ -122,8 +122,8 @@ def _furnish(folder: Path, papers: list[Source], inputs: Inputs, team: Team, not
         from research_swarm.evidence import SourceStore
 
         SourceStore(folder / "workspace/sources").add(inputs.sources, notify)
-    if inputs.furnish:
-        inputs.furnish(folder / "workspace")
+    if inputs.populate:
+        inputs.populate(folder / "workspace")
     save_team(team, folder / "team")
 
 

@@ -148,13 +148,13 @@ def _reopen(run: Run, experiment: Experiment) -> None:
 def _create(project: Project, experiment: Experiment, settings: Settings, notify: launch.Notify) -> Run:
     setup = experiment.setup
 
-    def furnish(workspace: Path) -> None:
+    def populate(workspace: Path) -> None:
         for place, path in experiment.files.items():
             (workspace / SOURCE / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, workspace / SOURCE / place)
 
     objective = f"{setup.direction.capitalize()} {setup.primary_metric} in {setup.name}. {setup.description}"
-    inputs = launch.Inputs(data=experiment.data, furnish=furnish)
+    inputs = launch.Inputs(data=experiment.data, populate=populate)
     run = launch.create(project, objective, settings, inputs, runs_dir=experiment.root / "journal")
     run.record([f"workspace/{SOURCE}", "data"])
     copy = run.workspace / SOURCE / experiment.folder

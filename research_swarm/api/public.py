@@ -15,7 +15,7 @@ from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.outcome import Section
 from research_swarm.contracts.settings import ApprovalMode, BashMode, ControllerName, Settings
 from research_swarm.contracts.workflow import Workflow
-from research_swarm.engine.desk import Reply
+from research_swarm.engine.questions import Reply
 from research_swarm.project import Project
 from research_swarm.store import run as runs
 from research_swarm.store.files import user_path

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import cast
 
 from research_swarm.checks import symbols
-from research_swarm.checks.context import Context
 from research_swarm.checks.links import standing
 from research_swarm.checks.mutation.mutants import FOR_TESTS, alterations, watched
 from research_swarm.checks.mutation.suite import Series, Trial, pytest_ids, run_series
 from research_swarm.checks.mutation.targets import targets_of
 from research_swarm.contracts.handins import Link
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 
 _FIX = (
     "Assert on the value itself, against a closed form, a case worked by hand or a second implementation; "

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import listing, repeated
-from research_swarm.checks.sourced_prose import sourced_prose
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.ask import Approach, Critique, Objection, Responses
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.team import DIRECTOR, Team
+from research_swarm.engine.context import Context
 from research_swarm.report.sources import Sources
 from research_swarm.store import files, handins
 from research_swarm.store.repository import WORKTREE
 from research_swarm.store.thread import options_of, turn_of
+from research_swarm.workflows.common.sourced_prose import sourced_prose
 
 _BESPOKEN = {DIRECTOR, "paper-reader", "arxiv-reader", "planner", "coder", "experimenter", "reviewer", "maintainer"}
 _BESPOKEN |= {"explorer", "implementor", "distiller"}

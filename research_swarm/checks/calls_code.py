@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.defect import refuse
 from research_swarm.checks.handed_in import earlier, plan_of, trace_of
 from research_swarm.checks.mutation.mutants import Mutant
@@ -16,6 +15,7 @@ from research_swarm.checks.mutation.runs import probe, watchers
 from research_swarm.checks.symbols import is_python
 from research_swarm.contracts.handins import EXPERIMENTS, Experiments
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.lab.execution import Job, execute, fresh_copy
 from research_swarm.lab.seeds import TRIAL_SEED
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from research_swarm.checks.anchors import resolve
-from research_swarm.checks.context import Context
 from research_swarm.checks.quotes import Source
 from research_swarm.checks.values import has_exponent, has_value
+from research_swarm.checks.view import StageView
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import CLAIMS, Claim, Claims
@@ -20,7 +20,7 @@ class Dropped(Record):
     claims: list[tuple[Claim, str]]
 
 
-def claims(context: Context) -> Iterator[Outcome]:
+def claims(context: StageView) -> Iterator[Outcome]:
     """On the last attempt, refused claims are dropped and listed, and the run goes on."""
     from research_swarm.papers import page_texts
 
@@ -44,13 +44,15 @@ def claims(context: Context) -> Iterator[Outcome]:
         if refused and context.last_attempt and not context.quick:
             dropped.claims += [entry for entry in refused if entry not in dropped.claims]
             files.write(context.workspace / record, dropped.model_dump_json(indent=1))
-            files.write(context.workspace / name, Claims(claims=kept).model_dump_json(indent=1, exclude_none=True))
+            files.write(context.workspace / name, Claims(claims=kept).model_dump_json(indent=1, exclude_defaults=True))
         else:
             yield from (Outcome.failed(reason, f"{paper.id}#{claim.id}") for claim, reason in refused)
         for claim, reason in dropped.claims:
             if all(other.text != claim.text for other in kept):
                 subject = f"{paper.id}#{claim.id}"
-                yield Outcome.not_checked(f"Dropped. {reason}", subject, dropped=claim.model_dump(mode="json"))
+                yield Outcome.not_checked(
+                    f"Dropped. {reason}", subject, dropped=claim.model_dump(mode="json", exclude_defaults=True)
+                )
 
 
 def _check(claim: Claim, paper: Paper, text: Source) -> Outcome:

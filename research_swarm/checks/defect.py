@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import earlier, trace_of
 from research_swarm.contracts.handins import EXPERIMENTS, Experiments
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.lab.execution import Job, try_out
 from research_swarm.lab.seeds import TRIAL_SEED
 

@@ -4,12 +4,12 @@ import shlex
 import time
 from collections.abc import Iterator
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.links import standing
 from research_swarm.checks.mutation.suite import pytest_ids
 from research_swarm.checks.symbols import file_of, is_python
 from research_swarm.contracts.handins import TRACE, Trace
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.lab.execution import compiled_files, fresh_copy, import_path
 from research_swarm.lab.process import Finished
 from research_swarm.store import files

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import cache
 
 from research_swarm.checks.claims import check_quote
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import repeated
 from research_swarm.checks.quotes import Source
+from research_swarm.checks.sources import evidence_files, store_of
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.evidence import EVIDENCE, Evidence, Reference
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.evidence import ReferenceCheck, check_reference
-from research_swarm.report.evidence import evidence_files, store_of
 
 _verified: dict[tuple[str, str], ReferenceCheck] = {}
 """Agents try their checks often, and the catalogues ask for a slow pace."""

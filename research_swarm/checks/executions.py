@@ -6,12 +6,12 @@ The outcome of an experiment carries what the later checks build on: `receipts`,
 
 from collections.abc import Iterator, Sequence
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.defect import confirmed_defect, refuse, returns_to_code
 from research_swarm.checks.handed_in import earlier, plan_of, repeated, trace_of
 from research_swarm.checks.metric_names import metric_problems
 from research_swarm.contracts.handins import EXPERIMENTS, PLAN, Experiment, Experiments, Plan
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.lab import receipts
 from research_swarm.lab.batch import Batch
 from research_swarm.lab.execution import Job, fresh_copy, try_out

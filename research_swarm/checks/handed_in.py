@@ -3,24 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from research_swarm.checks.context import Context
+from research_swarm.checks.sources import evidence_files
+from research_swarm.checks.view import StageView
 from research_swarm.contracts.handins import CLAIMS, PLAN, TRACE, Claim, Claims, Plan, Trace
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.report.evidence import evidence_files
+from research_swarm.engine.context import Context
 from research_swarm.store.handins import load_if_valid
 
 
-def plan_of(context: Context) -> Plan | None:
+def plan_of(context: StageView) -> Plan | None:
     """None if the stage that writes it was approved over its checks without a valid one."""
     return load_if_valid(context.workspace, PLAN, Plan)
 
 
-def trace_of(context: Context) -> Trace:
+def trace_of(context: StageView) -> Trace:
     """With no links if there is no valid one."""
     return load_if_valid(context.workspace, TRACE, Trace) or Trace(links=[])
 
 
-def claims_of(context: Context) -> dict[str, Claim]:
+def claims_of(context: StageView) -> dict[str, Claim]:
     """Every paper's claims, by `<paper>#<id>`, and those from stored sources."""
     found = {c.key: c.as_claim() for evidence in evidence_files(context.run).values() for c in evidence.claims}
     for paper in context.papers:

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import claims_of, listing, repeated
+from research_swarm.checks.view import StageView
 from research_swarm.contracts.handins import PLAN, Claim, Hypothesis, Plan
 from research_swarm.contracts.outcome import Outcome
 
 _OR_DEVIATE = "or, if our setting differs from the paper's, say how in `deviation`."
 
 
-def hypotheses(context: Context) -> Iterator[Outcome]:
+def hypotheses(context: StageView) -> Iterator[Outcome]:
     yield from testable(context, context.load(PLAN, Plan).hypotheses, PLAN)
 
 
-def testable(context: Context, planned: list[Hypothesis], file: str) -> Iterator[Outcome]:
+def testable(context: StageView, planned: list[Hypothesis], file: str) -> Iterator[Outcome]:
     claims = claims_of(context)
     yield from repeated((hypothesis.id for hypothesis in planned), file)
     for hypothesis in planned:

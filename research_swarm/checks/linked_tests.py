@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import earlier, listing
 from research_swarm.checks.links import standing
 from research_swarm.checks.mutation.suite import Series, Trial, build, pytest_ids, run_series
 from research_swarm.checks.symbols import is_python
 from research_swarm.contracts.handins import TRACE, Link, Trace
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.lab.execution import fresh_copy, import_path
 from research_swarm.store import files
 

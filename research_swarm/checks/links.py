@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from research_swarm.checks import symbols
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import earlier, listing, plan_of
 from research_swarm.checks.stubs import why_stub
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import PLAN, TRACE, Link, Trace
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 
 
 def links(context: Context) -> Iterator[Outcome]:

@@ -8,22 +8,22 @@ from typing import cast
 
 from research_swarm.checks import symbols
 from research_swarm.checks.calls_code import metrics_of
-from research_swarm.checks.context import Context
 from research_swarm.checks.defect import refuse
 from research_swarm.checks.handed_in import earlier, plan_of, trace_of
 from research_swarm.checks.mutation.mutants import FOR_EXPERIMENTS, Mutant, alterations
+from research_swarm.checks.mutation.operators import operator_mutants, text_mutants
 from research_swarm.checks.mutation.runs import probe, watchers
-from research_swarm.checks.mutation.slips import slips, textual_slips
 from research_swarm.checks.mutation.targets import source_modules, targets_of
 from research_swarm.contracts.handins import EXPERIMENTS, Experiment, Experiments
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.lab.execution import Job, try_out
 from research_swarm.lab.seeds import TRIAL_SEED
 from research_swarm.store import files
 
 FAST_S = 2.0
 """An experiment this fast is mutated in full, which leaves its quick_command no room to differ from it."""
-_SLIPS = 8
+_OPERATOR_MUTANTS = 8
 _UNMOVED = (
     "The metric repeats exactly on one seed, and no mutation of code/ moves it, so it does not measure our code. "
     "Compute it from what the implementation in code/ returns, built from its source; do not type, copy or simulate it."
@@ -129,10 +129,10 @@ def _mutants(context: Context, called: list[str]) -> Iterator[Mutant]:
     targets.sort(key=lambda target: (not target.id.startswith(linked), -called.index(target.id)))
     yield from alterations(targets, FOR_EXPERIMENTS)
     scripts = [module for module in modules if module.id in called]
-    yield from islice((slip for target in targets for slip in slips(target, 2)), _SLIPS)
-    yield from (slip for script in scripts for slip in slips(script, 10 * _SLIPS))
+    yield from islice((mutant for target in targets for mutant in operator_mutants(target, 2)), _OPERATOR_MUTANTS)
+    yield from (mutant for script in scripts for mutant in operator_mutants(script, 10 * _OPERATOR_MUTANTS))
     for file in _other_files(context):
-        yield from textual_slips(file, (context.workspace / "code" / file).read_text("utf-8", "replace"))
+        yield from text_mutants(file, (context.workspace / "code" / file).read_text("utf-8", "replace"))
 
 
 def _other_files(context: Context) -> list[str]:

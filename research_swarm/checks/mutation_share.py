@@ -5,12 +5,12 @@ from itertools import zip_longest
 from typing import cast
 
 from research_swarm.checks import symbols
-from research_swarm.checks.context import Context
 from research_swarm.checks.links import standing
 from research_swarm.checks.mutation.mutants import Mutant
-from research_swarm.checks.mutation.slips import slips
+from research_swarm.checks.mutation.operators import operator_mutants
 from research_swarm.checks.mutation.suite import Series, pytest_ids, run_series
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 
 MUTANTS_A_LINK = 8
 SHARE_OF_BUDGET = 1 / 6
@@ -23,7 +23,7 @@ def mutation_share(context: Context) -> Iterator[Outcome]:
     by_link = [
         [
             (link.requirement, mutant, Series(pytest_ids(link), _limit(passed), "failure", [mutant]))
-            for mutant in slips(symbols.find(context.workspace, link), MUTANTS_A_LINK)
+            for mutant in operator_mutants(symbols.find(context.workspace, link), MUTANTS_A_LINK)
         ]
         for link, passed in links
         if symbols.is_python(link)

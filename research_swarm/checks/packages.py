@@ -1,9 +1,9 @@
 """The run's environment has the packages that the code asks for."""
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import listing
 from research_swarm.contracts.handins import REQUIREMENTS
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 
 
 def packages(context: Context) -> Outcome:

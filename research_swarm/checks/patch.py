@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from research_swarm.checks.context import Context
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.ask import Change
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.lab.process import Finished
 from research_swarm.store import files
 from research_swarm.store.repository import WORKTREE, Repository, done_steps

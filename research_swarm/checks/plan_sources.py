@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from research_swarm.checks.anchors import resolve
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import repeated
+from research_swarm.checks.sources import stored_sources
+from research_swarm.checks.view import StageView
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import PLAN, Plan
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.report.evidence import stored_sources
 
 
-def plan_sources(context: Context) -> Iterator[Outcome]:
+def plan_sources(context: StageView) -> Iterator[Outcome]:
     plan, papers = context.load(PLAN, Plan), context.papers
     yield from repeated((requirement.id for requirement in plan.requirements), PLAN)
     for requirement in plan.requirements:

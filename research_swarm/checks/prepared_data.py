@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from research_swarm.checks.context import Context
 from research_swarm.contracts.handins import EXPERIMENTS, REQUIREMENTS, Experiments
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.lab.data import is_prepared, prepare
 from research_swarm.store import files
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import cast
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.defect import returns_to_code
 from research_swarm.checks.handed_in import earlier, plan_of
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.lab.receipts import load_receipt
 from research_swarm.lab.results import RESULTS, compute, record_results
 

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from research_swarm.checks.context import Context
+from research_swarm.checks.view import StageView
 from research_swarm.contracts.handins import REVIEW, Review
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.store import files
 from research_swarm.store.handins import load_if_valid
 
 
-def review_verdict(context: Context) -> Outcome:
+def review_verdict(context: StageView) -> Outcome:
     review = context.load(REVIEW, Review)
     if review.verdict == "PASS" and (serious := [finding for finding in review.findings if finding.mandatory]):
         return Outcome.failed(
@@ -21,7 +21,7 @@ def review_verdict(context: Context) -> Outcome:
     return Outcome.passed(subject=REVIEW)
 
 
-def finding_places(context: Context) -> Iterator[Outcome]:
+def finding_places(context: StageView) -> Iterator[Outcome]:
     known = files.walk(context.workspace)
     for finding in context.load(REVIEW, Review).findings:
         place = finding.where.removeprefix("./")
@@ -34,7 +34,7 @@ def finding_places(context: Context) -> Iterator[Outcome]:
             yield Outcome.failed(f"A finding points at a file that does not exist. {fix}", finding.where)
 
 
-def mandatory_findings(context: Context) -> list[str]:
+def mandatory_findings(context: StageView) -> list[str]:
     """What the coder must mend: the critical and major findings of a review that is not PASS."""
     review = load_if_valid(context.workspace, REVIEW, Review)
     if review is None or review.verdict == "PASS":

@@ -9,7 +9,7 @@ from research_swarm.cli.sections import question_panel
 from research_swarm.cli.text import plain, short
 from research_swarm.cli.view import View
 from research_swarm.contracts import events as ev
-from research_swarm.engine.desk import Reply
+from research_swarm.engine.questions import Reply
 
 _KEYS: dict[str, tuple[str, dict[str, ev.Choice | None]]] = {
     "gate": ("[a]pprove, [r]evise or [q]uit for now? ", {"approve": "approve", "revise": "revise", "quit": None}),

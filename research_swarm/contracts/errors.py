@@ -9,6 +9,10 @@ class Refusal(Exception):
     """A model's mistake. The message goes back to it, so it says what to change."""
 
 
+class NotChecked(Exception):
+    """A check or an action lacks what it works on. The message is the reason that the report gives."""
+
+
 class Paused(Exception):
     """The run cannot go on now, and can be resumed: an unanswered gate, the budget, the model's service."""
 

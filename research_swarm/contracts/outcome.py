@@ -18,7 +18,7 @@ class Outcome(Record):
     data: dict[str, JsonValue] = Field(default_factory=dict)
     """Figures for the gate and the report."""
     check: str = ""
-    """The name of the check's function, which the engine fills in."""
+    """The check's name. Unless the check gives one, the engine fills in that of its function."""
 
     @classmethod
     def passed(cls, message: str = "", subject: str = "", **data: JsonValue) -> Self:

@@ -1,4 +1,4 @@
-"""A workflow is a graph of stages. A stage names its roles, its checks and its gate."""
+"""A workflow is a graph of stages. A stage names its roles, its actions, its checks and its gate."""
 
 from __future__ import annotations
 
@@ -12,10 +12,13 @@ from research_swarm.contracts.outcome import Outcome, Section
 from research_swarm.contracts.settings import ControllerName
 
 if TYPE_CHECKING:
-    from research_swarm.checks.context import Context
+    from research_swarm.engine.context import Context
     from research_swarm.store.run import Run
 
 Check = Callable[["Context"], Outcome | Iterable[Outcome]]
+"""Reads the workspace and the records, and says what holds."""
+Action = Callable[["Context"], object]
+"""Does work: installs, fetches, measures or renders. Checks find what it returns by its type, with `record`."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Loop:
 
 @dataclass(frozen=True)
 class Stage:
-    """One step: the work of agents (`roles`) or of a plain function (`run`), then checks, then a gate."""
+    """One step: the work of agents (`roles`) or of a plain function (`run`), then actions, checks and a gate."""
 
     name: str
     objective: str | Callable[[Context], str] = field(default="", kw_only=True)
@@ -59,6 +62,10 @@ class Stage:
     """Files that must exist and not be empty. `<paper>` in a path stands for each paper's id."""
     hand_ins: Mapping[str, type[BaseModel]] = field(default_factory=dict, kw_only=True)
     """Required JSON files, each with the model that validates it and that its writer is shown."""
+    prechecks: Sequence[Check] = field(default=(), kw_only=True)
+    """Cheap checks, which come before the actions. If one fails, the actions and the other checks are spared."""
+    actions: Sequence[Action] = field(default=(), kw_only=True)
+    """The engine's work on a hand-in, in order. One that raises `Refusal` fails the hand-in, and is the last."""
     checks: Sequence[Check] = field(default=(), kw_only=True)
     gate: bool = field(default=True, kw_only=True)
     show: Callable[[Context], Sequence[Section]] | None = field(default=None, kw_only=True)

@@ -1,17 +1,21 @@
 """What the engine hands to a controller, and what it expects back."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
 import anyio
 
-from research_swarm.checks.context import Context
 from research_swarm.contracts.errors import Interrupted, Paused
 from research_swarm.contracts.team import Team
 from research_swarm.contracts.workflow import Stage, Tool
 from research_swarm.store.state import RunState
+
+if TYPE_CHECKING:
+    from research_swarm.engine.context import Context
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterable
 
-from research_swarm.checks.context import Context
 from research_swarm.contracts.team import DIRECTOR, Team
 from research_swarm.contracts.workflow import Stage
+from research_swarm.engine.context import Context
 from research_swarm.engine.prompts import skill_text
 from research_swarm.papers import describe
 from research_swarm.store import files

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import anyio
 
-from research_swarm.checks.context import Context
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Interrupted, Paused, UserError
 from research_swarm.contracts.team import Team
 from research_swarm.contracts.workflow import Workflow
 from research_swarm.controllers.base import in_thread
 from research_swarm.engine import graph
-from research_swarm.engine.crew import Crew
-from research_swarm.engine.desk import Desk, Person, nobody
+from research_swarm.engine.agents import Agents
+from research_swarm.engine.context import Context
+from research_swarm.engine.questions import Person, Questions, nobody
 from research_swarm.engine.rollback import finish_rollback, notice_changes
 from research_swarm.engine.stage_loop import StageLoop
 from research_swarm.engine.tools import standard_tools
@@ -40,10 +40,10 @@ class Engine:
     ) -> None:
         self.run, self._workflow, self._team = run, workflow, team
         self._lab = Lab(run, sandbox, secrets=secrets)
-        self._desk = Desk(run, person, self._lab.stop, sandboxed=sandbox.kind != "none")
+        self._questions = Questions(run, person, self._lab.stop, sandboxed=sandbox.kind != "none")
         self._stages = graph.resolve(workflow.stages, team, run.state.settings)
-        tools = [*standard_tools(lambda name: self._stages[name], self._desk), *workflow.tools]
-        self._crew = Crew(team, tools, self._desk, env or {})
+        tools = [*standard_tools(lambda name: self._stages[name], self._questions), *workflow.tools]
+        self._agents = Agents(team, tools, self._questions, env or {})
 
     async def drive(self, until: str | None = None) -> None:
         """Works until the run is delivered or cannot go on, and records which.
@@ -67,14 +67,14 @@ class Engine:
                     raise error from None
         finally:
             self._lab.stop.set()
-            await self._crew.close()
+            await self._agents.close()
             stopped = stopped or self._interrupted()
             self.run.journal.append(ev.RunStopped(status=stopped.status, error=stopped.error))
 
-    def obey(self, stage: str) -> None:
+    def apply_answer(self, stage: str) -> None:
         """Acts on the answer at a gate, and does no more."""
         self._declare()
-        self._loop(stage).obey()
+        self._loop(stage).apply_answer()
 
     async def _work(self, until: str | None) -> ev.RunStopped:
         state, stop = self.run.state, self._lab.stop
@@ -151,14 +151,22 @@ class Engine:
     def _loop(self, name: str) -> StageLoop:
         graph.require_known("stage", name, self._stages)
         stage = self._stages[name]
-        take_turn = partial(self._crew.take_turn, stage, stages=list(self._stages.values()))
-        return StageLoop(stage, self.run, self._desk, partial(self._context, name), take_turn)
+        take_turn = partial(self._agents.take_turn, stage, stages=list(self._stages.values()))
+        return StageLoop(stage, self.run, self._questions, partial(self._context, name), take_turn)
 
     def _context(self, stage: str) -> Context:
         lab = copy.copy(self._lab)
-        lab.environment, lab.permit = self._lab.environment, partial(self._desk.permit, stage)
+        lab.environment, lab.permit = self._lab.environment, partial(self._questions.permit, stage)
         with self.run.journal.reading() as state:
-            return Context(lab, stage, state=graph.shared_state(self._workflow, state), crew=self._crew.assign)
+            loop = self._stages[stage].loop if stage else None
+            return Context(
+                run=self.run,
+                stage=stage,
+                lab=lab,
+                state=graph.shared_state(self._workflow, state),
+                can_loop=bool(loop and state.stages[loop.to].returns < loop.limit),
+                assign=self._agents.assign,
+            )
 
     def _publish(self) -> None:
         from research_swarm.report import publish

@@ -11,14 +11,14 @@ from typing import TypeVar
 
 from pydantic_core import to_jsonable_python
 
-from research_swarm.checks.context import Context
-from research_swarm.checks.runner import run_checks
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Interrupted, Paused, Refusal
 from research_swarm.contracts.outcome import Outcome, Section
 from research_swarm.contracts.workflow import Stage
 from research_swarm.controllers.base import check_budget, in_thread
-from research_swarm.engine.desk import Desk
+from research_swarm.engine.checking import run_checks
+from research_swarm.engine.context import Context
+from research_swarm.engine.questions import Questions
 from research_swarm.lab.results import RESULTS, results_were_edited, write_results
 from research_swarm.store import files
 from research_swarm.store.run import Run
@@ -32,7 +32,7 @@ _LOW_DISK_BYTES = 2**20
 class StageLoop:
     stage: Stage
     run: Run
-    desk: Desk
+    questions: Questions
     context: Callable[[], Context]
     take_turn: Callable[[Context], Awaitable[str]]
 
@@ -57,7 +57,7 @@ class StageLoop:
             fixes = list(loop.when(context))
         except Refusal:  # the stage was approved over its checks, and has no valid hand-in
             fixes = []
-        if fixes and self.run.state.stages[loop.to].returns < loop.limit:
+        if fixes and context.can_loop:
             self.run.journal.append(ev.StageReopened(stage=loop.to, cause="rework", feedback=fixes, sender=name))
         else:
             self.run.journal.append(ev.LoopLeft(stage=name, open_findings=fixes))
@@ -69,7 +69,7 @@ class StageLoop:
         while not self.progress.done and self.progress.status not in ("pending", "stale"):
             progress = self.progress
             if progress.answer:
-                await self._in_thread(self.obey)
+                await self._in_thread(self.apply_answer)
             elif progress.step == "turn" and progress.refusals < self.run.state.settings.max_attempts:
                 await self._turn()
             elif progress.step == "checks":
@@ -125,7 +125,7 @@ class StageLoop:
             return True
         question = state.gate(self.stage.name) or self._open_gate()
         if not refused:  # a failed stage ends the run, and is answered by a command
-            self.desk.wait(question)
+            self.questions.wait(question)
         return self.progress.answer is not None
 
     def _open_gate(self) -> ev.Asked:
@@ -145,7 +145,7 @@ class StageLoop:
         sections = [section for section in sections if section.text or section.rows]
         return self.run.journal.append(ev.Asked(kind="gate", stage=self.stage.name, text=text, sections=sections))
 
-    def obey(self) -> None:
+    def apply_answer(self) -> None:
         """Acts on the answer at the gate. An approval counts only for files that were checked."""
         name, answer = self.stage.name, self.progress.answer
         assert answer

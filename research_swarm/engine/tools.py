@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from research_swarm.checks.context import Context
-from research_swarm.checks.trial import try_checks
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.workflow import Stage, Tool
-from research_swarm.engine.desk import Desk
+from research_swarm.engine.check_tool import try_checks
+from research_swarm.engine.context import Context
+from research_swarm.engine.questions import Questions
 from research_swarm.papers import tools as papers
 
 
@@ -40,12 +40,12 @@ class PaperPart(PaperId):
     part: int = Field(default=1, ge=1)
 
 
-def standard_tools(stage_of: Callable[[str], Stage], desk: Desk) -> list[Tool]:
+def standard_tools(stage_of: Callable[[str], Stage], questions: Questions) -> list[Tool]:
     def check_stage(context: Context, caller: Caller) -> str:
         return try_checks(stage_of(context.stage), context, caller.role, caller.written)
 
     def ask_user(context: Context, given: Question) -> str:
-        choice, text = desk.ask("question", context.stage, "director", given.question)
+        choice, text = questions.ask("question", context.stage, "director", given.question)
         if choice == "text":
             return f"The user answers: {text}"
         return (

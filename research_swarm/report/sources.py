@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import TYPE_CHECKING, Self
 
+from research_swarm.checks.sources import evidence_files, reference_checks, stored_sources
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.evidence import Reference
 from research_swarm.contracts.handins import CLAIMS, PLAN, Claim, Claims, Plan
@@ -14,7 +15,6 @@ from research_swarm.contracts.paper import Paper
 from research_swarm.contracts.results import Results
 from research_swarm.contracts.study import SUMMARY_FIGURE
 from research_swarm.report import markup
-from research_swarm.report.evidence import evidence_files, reference_checks, stored_sources
 from research_swarm.report.placeholders import Quantity
 from research_swarm.store import handins
 from research_swarm.store.run import Run

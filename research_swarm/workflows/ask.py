@@ -5,19 +5,19 @@ from dataclasses import replace
 from functools import partial
 
 from research_swarm.checks.asking import deliverable, distinct_findings, findings_answered, findings_of, task_graph
-from research_swarm.checks.context import Context
 from research_swarm.checks.evidence import quotes, references
 from research_swarm.checks.patch import repository_tests
 from research_swarm.contracts.ask import Approach, Change, Critique, Options, Responses
 from research_swarm.contracts.evidence import EVIDENCE, Evidence
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Stage, Workflow
+from research_swarm.engine.context import Context
 from research_swarm.report.thread import publish
 from research_swarm.store.repository import WORKTREE
 from research_swarm.store.thread import Turn, turns
 from research_swarm.workflows.asking import briefs, git
 from research_swarm.workflows.asking.digest import digest
-from research_swarm.workflows.evidence_tools import evidence_tools
+from research_swarm.workflows.common.evidence_tools import evidence_tools
 
 _Ungated = partial(Stage, gate=False)
 

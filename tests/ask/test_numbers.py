@@ -2,16 +2,16 @@
 
 import pytest
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.evidence import quotes
-from research_swarm.checks.sourced_prose import sourced_prose
+from research_swarm.checks.sources import store_of
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.settings import Settings
+from research_swarm.engine.context import Context
 from research_swarm.lab.lab import Lab
 from research_swarm.lab.sandbox import Sandbox
-from research_swarm.report.evidence import store_of
 from research_swarm.store import files
 from research_swarm.store import run as runs
+from research_swarm.workflows.common.sourced_prose import sourced_prose
 from tests.web import TEXT, claim, evidence
 
 CLAIMS = [claim("C1", "an error of 16.5%"), claim("C2", "needs 2.5 megabytes"), claim("CUT", "6.5% in one kilobyte")]
@@ -28,7 +28,7 @@ def context(tmp_path):
         for stage in ("other", "answer"):
             run.journal.append(ev.StageStarted(stage=stage, writes=[f"{stage}/evidence.json"]))
         files.write(run.workspace / "other/evidence.json", evidence(*CLAIMS))
-        yield Context(Lab(run, Sandbox("none")), "answer")
+        yield Context(run=run, stage="answer", lab=Lab(run, Sandbox("none")))
 
 
 @pytest.mark.parametrize(

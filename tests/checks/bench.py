@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from functools import cache
 from textwrap import dedent
 
-from research_swarm.checks.context import Context
-from research_swarm.checks.runner import run_checks
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.paper import Anchor
 from research_swarm.contracts.settings import Settings
+from research_swarm.engine.checking import run_checks
+from research_swarm.engine.context import Context
 from research_swarm.lab.lab import Lab
 from research_swarm.lab.sandbox import find_sandbox
 from research_swarm.papers import stored
 from research_swarm.papers.labels import Reading
 from research_swarm.store import files
 from research_swarm.store.run import start
-from research_swarm.workflows.reproduce import reproduce
+from research_swarm.workflows.reproduce.stages import reproduce
 
 PAGES = [
     "Averages of uniform numbers\n1 The estimator\nThe mean of n draws is their sum divided by n. (1)\n"
@@ -68,7 +68,7 @@ class Bench:
                 )
 
     def context(self, stage, **options):
-        return Context(self.lab, stage, **options)
+        return Context(run=self.run, stage=stage, lab=self.lab, **options)
 
     def check(self, name, **options):
         """The stage's outcomes. Unless they are `quick`, they are journalled."""

@@ -3,20 +3,20 @@
 import pytest
 
 from agents.director import build_agent_definitions
-from research_swarm.checks.context import Context
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.lab.lab import Lab
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.report.prose import problems
-from research_swarm.workflows import briefs
+from research_swarm.workflows.reproduce import briefs
 from tests.report.conftest import ROOT
 
 STAGES = ["read", "plan", "code", "experiment", "review", "deliver"]
 
 
 def brief(stage, run):
-    return getattr(briefs, stage)(Context(Lab(run, Sandbox("none", "")), stage))
+    return getattr(briefs, stage)(Context(run=run, stage=stage, lab=Lab(run, Sandbox("none", ""))))
 
 
 def test_each_brief_has_the_facts_of_the_moment(delivered):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.mutation.mutants import Mutant, add_probe, watched
 from research_swarm.checks.mutation.targets import source_modules, targets_of
+from research_swarm.engine.context import Context
 from research_swarm.lab.execution import Execution, Job, execute, fresh_copy
 from research_swarm.store import handins
 

@@ -11,13 +11,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import trace_of
 from research_swarm.checks.mutation.mutants import Mutant, add_probe
 from research_swarm.checks.symbols import is_test_file
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import Link
+from research_swarm.engine.context import Context
 from research_swarm.lab.execution import fresh_copy, import_path
 from research_swarm.store import files
 

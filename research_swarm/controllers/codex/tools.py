@@ -3,15 +3,17 @@
 Codex reads by running commands, which most roles may not do, and which `--bash ask` would put to the user one by one.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from codex_cli_bin import bundled_path_dir  # type: ignore[import-untyped]
 from pydantic import BaseModel, Field
 
-from research_swarm.checks.context import Context
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.team import TOOL_PREFIX
 from research_swarm.contracts.workflow import Tool
@@ -19,6 +21,9 @@ from research_swarm.controllers.confine import scope_of
 from research_swarm.controllers.policy import decide
 from research_swarm.controllers.stand_in import Job
 from research_swarm.lab.process import Limits, run_process
+
+if TYPE_CHECKING:
+    from research_swarm.engine.context import Context
 
 _LIMITS = Limits(seconds=60, memory_mb=1024, output_kb=1024)
 _SHOWN_CHARACTERS = 24_000  # Codex cuts the middle out of much longer output

@@ -3,12 +3,12 @@
 from string import ascii_uppercase
 
 from research_swarm.checks.asking import findings_of, team_at_hand
-from research_swarm.checks.context import Context
 from research_swarm.contracts.ask import Task
+from research_swarm.engine.context import Context
 from research_swarm.store.repository import WORKTREE
 from research_swarm.store.thread import Turn, options_of, turn_of, turns
-from research_swarm.workflows import evidence_briefs
-from research_swarm.workflows.briefs import join, listed
+from research_swarm.workflows.common import evidence_briefs
+from research_swarm.workflows.common.text import join, listed
 
 _FORMS = {
     "report": "the answer first, then the evidence under headings, then what remains unknown",

@@ -8,17 +8,17 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.patch import earlier_commits, repository_of
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.ask import Change
 from research_swarm.contracts.errors import Paused
 from research_swarm.contracts.outcome import Section
+from research_swarm.engine.context import Context
 from research_swarm.store import files, handins
 from research_swarm.store.repository import WORKTREE, GitError, Repository, done_steps, git_steps
 from research_swarm.store.run import Run
 from research_swarm.store.thread import turn_of
-from research_swarm.workflows import gates
+from research_swarm.workflows.reproduce import gates
 
 _LONGEST_DIFF = 200_000
 

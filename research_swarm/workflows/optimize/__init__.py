@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 import psutil
 
-from research_swarm.checks.context import Context
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import Paused, UserError
 from research_swarm.contracts.experiment import Launch
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Stage, Workflow
+from research_swarm.engine.context import Context
 from research_swarm.store.search import BASELINE, Search
 from research_swarm.workflows.optimize import confirmation
 from research_swarm.workflows.optimize.bench import Bench

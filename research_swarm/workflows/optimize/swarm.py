@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Literal
 
-from research_swarm.checks.context import Assignment, Context
 from research_swarm.contracts import events as ev
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import Interrupted
 from research_swarm.contracts.experiment import Launch, Params
+from research_swarm.engine.context import Assignment, Context
 from research_swarm.store import board, files
 from research_swarm.store.search import BASELINE, Trial
 from research_swarm.workflows.optimize import briefs

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 from pydantic import BaseModel, Field
 
-from research_swarm.checks.context import Context
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import Refusal, UserError
 from research_swarm.contracts.experiment import Params
 from research_swarm.contracts.workflow import Tool
+from research_swarm.engine.context import Context
 from research_swarm.store import board
 from research_swarm.store.search import Search
 from research_swarm.workflows.optimize import briefs

@@ -1,15 +1,15 @@
 """What a person is shown at a study's own gates."""
 
-from research_swarm.checks.context import Context
-from research_swarm.checks.study import SURVEY
 from research_swarm.contracts.handins import REPORT
 from research_swarm.contracts.outcome import Section
 from research_swarm.contracts.study import HYPOTHESES, Hypotheses
+from research_swarm.engine.context import Context
 from research_swarm.report.paper import LOG
 from research_swarm.report.sources import Sources
 from research_swarm.report.verdicts import criterion
-from research_swarm.workflows import gates
-from research_swarm.workflows.study import derived
+from research_swarm.workflows.reproduce import gates
+from research_swarm.workflows.research import derived
+from research_swarm.workflows.research.checks import SURVEY
 
 
 def survey(context: Context) -> list[Section]:

@@ -1,10 +1,10 @@
 """What the briefs of `research` and `ask` say about the evidence at hand."""
 
-from research_swarm.checks.context import Context
-from research_swarm.report.evidence import store_of, stored_sources
+from research_swarm.checks.sources import store_of, stored_sources
+from research_swarm.engine.context import Context
 from research_swarm.report.placeholders import exact
 from research_swarm.report.sources import Sources
-from research_swarm.workflows.briefs import join, listed
+from research_swarm.workflows.common.text import join, listed
 
 _MOST = 80
 QUOTED_NUMBERS = (

@@ -1,8 +1,8 @@
 """A text's numbers are placeholders, and its placeholders, citations and figures are known."""
 
-from research_swarm.checks.context import Context
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.workflow import Check
+from research_swarm.engine.context import Context
 
 
 def prose_of(name: str) -> Check:

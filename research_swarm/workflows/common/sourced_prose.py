@@ -6,12 +6,12 @@ from functools import cache
 
 from markdown_it.token import Token
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.quotes import Source
+from research_swarm.checks.sources import store_of
 from research_swarm.checks.values import has_value
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.report import markup
-from research_swarm.report.evidence import store_of
 from research_swarm.report.prose import names_in, unresolved
 from research_swarm.report.sources import Sources
 from research_swarm.report.typed_numbers import typed_numbers

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from research_swarm.checks.context import Context
-from research_swarm.checks.runner import run_checks
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.workflow import Stage
+from research_swarm.engine.checking import run_checks
+from research_swarm.engine.context import Context
 from research_swarm.store.files import is_under
 
 

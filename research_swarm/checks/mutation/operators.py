@@ -24,17 +24,17 @@ _TOKEN = re.compile(rf"{_COMMENT_OR_STRING}|(?<![\w.])\d+(?:\.\d+)?(?![\w.])|(?<
 _TOKENS = {"+": "-", "-": "+", "*": "+", "/": "*", "==": "!=", "!=": "=="}
 
 
-def slips(symbol: Symbol, most: int) -> Iterator[Mutant]:
+def operator_mutants(symbol: Symbol, most: int) -> Iterator[Mutant]:
     """Up to `most`, spread over the symbol's body."""
-    for site in spread([node for node in _behaviour(symbol.node) if _slip(copy.copy(node))])[:most]:
+    for site in spread([node for node in _behaviour(symbol.node) if _mutate(copy.copy(node))])[:most]:
         twins: dict[int, ast.AST] = {}
         tree = copy.deepcopy(symbol.tree, twins)
-        _slip(twin := twins[id(site)])
+        _mutate(twin := twins[id(site)])
         change = f"`{ast.unparse(site)[:60]}` to `{ast.unparse(twin)[:60]}`"
         yield Mutant(symbol.file, ast.unparse(tree), f"{symbol.file}:{getattr(site, 'lineno', 0)}: {change}")
 
 
-def textual_slips(file: str, text: str) -> Iterator[Mutant]:
+def text_mutants(file: str, text: str) -> Iterator[Mutant]:
     """For other languages. Many will not compile, which costs only time."""
     for match in spread([match for match in _TOKEN.finditer(text) if not match["inert"]]):
         new = _TOKENS.get(match[0]) or str((float if "." in match[0] else int)(match[0]) + 1)
@@ -55,7 +55,7 @@ def _behaviour(node: ast.AST) -> Iterator[ast.AST]:
                 yield from _behaviour(child)
 
 
-def _slip(node: ast.AST) -> bool:
+def _mutate(node: ast.AST) -> bool:
     """Changes the node in place, if it is of a kind that can be."""
     match node:
         case ast.BinOp() | ast.AugAssign() | ast.BoolOp() | ast.UnaryOp() if type(node.op) in _OPERATORS:

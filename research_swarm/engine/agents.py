@@ -5,20 +5,20 @@ from functools import partial
 
 import anyio
 
-from research_swarm.checks.context import Assignment, Context
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.team import DIRECTOR, Team
 from research_swarm.contracts.workflow import Stage, Tool
 from research_swarm.controllers import open_controller
 from research_swarm.controllers.base import Controller, Turn, take_until_stopped
 from research_swarm.engine.brief import brief
-from research_swarm.engine.desk import Desk
+from research_swarm.engine.context import Assignment, Context
 from research_swarm.engine.prompts import system_prompt, system_prompts
+from research_swarm.engine.questions import Questions
 
 
-class Crew:
-    def __init__(self, team: Team, tools: Sequence[Tool], desk: Desk, env: Mapping[str, str]) -> None:
-        self._team, self._tools, self._desk, self._env = team, tools, desk, env
+class Agents:
+    def __init__(self, team: Team, tools: Sequence[Tool], questions: Questions, env: Mapping[str, str]) -> None:
+        self._team, self._tools, self._questions, self._env = team, tools, questions, env
         self._controllers: dict[str, Controller] = {}
         self._busy: set[str] = set()
 
@@ -36,7 +36,7 @@ class Crew:
             prompts=system_prompts(self._team, stages),
             tools=self._tools,
             brief=partial(brief, stage, context, self._team),
-            allowed=partial(self._desk.allowed, stage.name),
+            allowed=partial(self._questions.allowed, stage.name),
             env=self._env,
         )
         self._busy.add(lane)
@@ -57,7 +57,7 @@ class Crew:
             prompts={role: system_prompt(self._team, role)},
             tools=[*self._tools, *assignment.tools],
             brief=lambda *_: assignment.brief,
-            allowed=partial(self._desk.allowed, stage.name),
+            allowed=partial(self._questions.allowed, stage.name),
             env=self._env,
         )
         context.run.journal.append(ev.SessionOpened(lane=assignment.name, session=""))

@@ -9,11 +9,11 @@ import shutil
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from research_swarm.checks.context import Context
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.handins import EXPERIMENTS, PLAN, Experiments
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.study import HYPOTHESES, SUMMARY_FIGURE, Hypotheses
+from research_swarm.engine.context import Context
 from research_swarm.lab.receipts import FOLDER, OUTPUTS, load_receipt
 from research_swarm.lab.results import RESULTS
 from research_swarm.report import VALUES

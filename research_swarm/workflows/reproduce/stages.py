@@ -6,7 +6,6 @@ No stage's checks depend on its name, so another workflow can take a stage as it
 from research_swarm.checks.altered_results import altered_results
 from research_swarm.checks.calls_code import calls_code
 from research_swarm.checks.claims import claims
-from research_swarm.checks.context import Context
 from research_swarm.checks.defect import confirmed_defect, defect
 from research_swarm.checks.emptied_files import emptied_files
 from research_swarm.checks.executions import executions
@@ -20,7 +19,6 @@ from research_swarm.checks.overview import OVERVIEW, overview
 from research_swarm.checks.packages import packages
 from research_swarm.checks.plan_sources import plan_sources
 from research_swarm.checks.prepared_data import prepared_data
-from research_swarm.checks.prose import prose_of
 from research_swarm.checks.results import results
 from research_swarm.checks.review import finding_places, mandatory_findings, review_verdict
 from research_swarm.contracts.handins import (
@@ -39,8 +37,10 @@ from research_swarm.contracts.handins import (
 )
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Loop, Stage, Workflow
-from research_swarm.workflows import briefs, gates
-from research_swarm.workflows.required import with_required
+from research_swarm.engine.context import Context
+from research_swarm.workflows.common.prose import prose_of
+from research_swarm.workflows.reproduce import briefs, gates
+from research_swarm.workflows.reproduce.required import with_required
 
 
 def reproduce(settings: Settings) -> Workflow:

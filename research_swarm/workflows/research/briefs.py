@@ -1,11 +1,12 @@
 """What each stage of a study is for."""
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import claims_of
 from research_swarm.contracts.study import HYPOTHESES, SUMMARY_FIGURE
-from research_swarm.workflows import briefs, evidence_briefs
-from research_swarm.workflows.briefs import join, listed
-from research_swarm.workflows.study import derived
+from research_swarm.engine.context import Context
+from research_swarm.workflows.common import evidence_briefs
+from research_swarm.workflows.common.text import join, listed
+from research_swarm.workflows.reproduce import briefs
+from research_swarm.workflows.research import derived
 
 
 def survey(context: Context) -> str:

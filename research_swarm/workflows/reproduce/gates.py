@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
 from research_swarm.checks.overview import OVERVIEW
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import PLAN, REVIEW, Hypothesis, Plan, Review
 from research_swarm.contracts.outcome import Outcome, Section
+from research_swarm.engine.context import Context
 from research_swarm.report import verdicts as table
 from research_swarm.report.placeholders import exact, number
 from research_swarm.report.sources import Sources

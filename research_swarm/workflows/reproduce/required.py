@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.defect import returns_to_code
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.workflow import Check, Stage
+from research_swarm.engine.context import Context
 from research_swarm.lab.results import RESULTS
 from research_swarm.report import VALUES
 from research_swarm.store import files

@@ -19,7 +19,7 @@ def nobody(question: ev.Asked, is_open: Callable[[], bool]) -> None:
     return None
 
 
-class Desk:
+class Questions:
     """Its methods block, and take one question at a time."""
 
     def __init__(self, run: Run, person: Person, stop: threading.Event, *, sandboxed: bool) -> None:

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from research_swarm.checks.claims import claims
-from research_swarm.checks.context import Context
 from research_swarm.checks.evidence import quotes, references
-from research_swarm.checks.prose import prose_of
-from research_swarm.checks.study import SURVEY, hypotheses_fixed, survey, typed_hypotheses
 from research_swarm.contracts.evidence import Evidence
 from research_swarm.contracts.handins import CLAIMS, REPORT, REVIEW, Claims
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.study import HYPOTHESES, Hypotheses
 from research_swarm.contracts.workflow import Stage, Workflow
+from research_swarm.engine.context import Context
 from research_swarm.report import publish as publish_report
 from research_swarm.store.release import pack
-from research_swarm.workflows import reproduce
-from research_swarm.workflows.evidence_tools import evidence_tools
-from research_swarm.workflows.required import with_required
-from research_swarm.workflows.study import briefs, derived, gates, paper
+from research_swarm.workflows.common.evidence_tools import evidence_tools
+from research_swarm.workflows.common.prose import prose_of
+from research_swarm.workflows.reproduce import stages as reproduce
+from research_swarm.workflows.reproduce.required import with_required
+from research_swarm.workflows.research import briefs, derived, gates, paper
+from research_swarm.workflows.research.checks import SURVEY, hypotheses_fixed, survey, typed_hypotheses
 
 IMPLEMENTATION = "04_implementation"
 

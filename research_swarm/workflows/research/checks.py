@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import listing, repeated
 from research_swarm.checks.hypotheses import testable
-from research_swarm.checks.sourced_prose import sourced_prose
 from research_swarm.contracts.handins import PLAN, Plan
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.study import HYPOTHESES, Hypotheses
+from research_swarm.engine.context import Context
 from research_swarm.report.sources import Sources
 from research_swarm.store.handins import load_if_valid
+from research_swarm.workflows.common.sourced_prose import sourced_prose
 
 SURVEY = "literature/survey.md"
 

@@ -1,16 +1,16 @@
 """What each stage of `reproduce` is for, with the facts of the moment. The Director and its delegates get one text."""
 
 import os
-from collections.abc import Iterable
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import plan_of
 from research_swarm.contracts.handins import REVIEW, Hypothesis, Review
 from research_swarm.contracts.results import Metric
+from research_swarm.engine.context import Context
 from research_swarm.report.placeholders import exact, number
 from research_swarm.report.sources import Sources
 from research_swarm.report.verdicts import criterion
 from research_swarm.store import files, handins
+from research_swarm.workflows.common.text import join, listed
 
 _DATA_FILES_SHOWN = 30
 _REPORT = """\
@@ -202,12 +202,3 @@ def limits(context: Context) -> str:
         f"{settings.execution_memory_mb} MB, {'with' if settings.network else 'without'} network. "
         f"This machine has {os.cpu_count()} CPU cores."
     )
-
-
-def listed(title: str, items: Iterable[str]) -> str:
-    lines = [f"- {item}" for item in items]
-    return "\n".join([f"{title}:", *lines]) if lines else ""
-
-
-def join(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs))

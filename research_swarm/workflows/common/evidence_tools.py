@@ -2,12 +2,12 @@
 
 from pydantic import BaseModel, Field
 
-from research_swarm.checks.context import Context
+from research_swarm.checks.sources import store_of
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.workflow import Tool
+from research_swarm.engine.context import Context
 from research_swarm.evidence import Lead, catalogues, search
 from research_swarm.evidence.searching import MAX_RESULTS
-from research_swarm.report.evidence import store_of
 
 
 class Query(BaseModel):

@@ -1,4 +1,4 @@
-"""What a check, a tool or a function stage is given."""
+"""What the engine gives to a stage's actions, checks, tools and functions."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,15 +7,13 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from research_swarm.checks.view import StageView
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.contracts.paper import Paper
-from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Tool
 from research_swarm.lab.lab import Lab
 from research_swarm.lab.process import Finished
-from research_swarm.store import files, handins
-from research_swarm.store.run import Run
+from research_swarm.store import files
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -34,55 +32,18 @@ class Assignment:
     """Offered beside the engine's own."""
 
 
-@dataclass
-class Context:
-    """One stage's view of its run."""
+@dataclass(kw_only=True)
+class Context(StageView):
+    """One stage's view of its run, with the means to execute, delegate and send."""
 
     lab: Lab
-    stage: str
     state: Mapping[str, Any] = field(default_factory=dict)
     """The shared state: what the function stages before this one returned, merged by the reducers."""
-    quick: bool = False
-    """An agent is trying the checks. Nothing may be recorded or changed, and nothing slow is run."""
-    last_attempt: bool = False
-    """A refusal now would fail the run."""
     outcomes: list[Outcome] = field(default_factory=list)
-    """Of the checks that ran before this one."""
-    crew: Callable[["Context", Assignment], str] | None = None
-    last_read: str = field(default="", init=False, repr=False)
-    """The runner's note of the file that a check is looking at."""
-
-    @property
-    def run(self) -> Run:
-        return self.lab.run
-
-    @property
-    def workspace(self) -> Path:
-        return self.run.workspace
-
-    @property
-    def objective(self) -> str:
-        return self.run.state.objective
-
-    @property
-    def settings(self) -> Settings:
-        return self.run.state.settings
-
-    @property
-    def papers(self) -> dict[str, Paper]:
-        from research_swarm.papers import load_papers
-
-        return load_papers(self.workspace / "papers")
-
-    def read(self, name: str) -> str:
-        """The text of a file under the workspace. Raises `Refusal`, which fails a check, if there is none."""
-        self.last_read = name
-        return handins.read(self.workspace, name)
-
-    def load(self, name: str, model: type[M]) -> M:
-        """A JSON file under the workspace, validated. Raises `Refusal` with what is wrong in it."""
-        self.last_read = name
-        return handins.load(self.workspace, name, model)
+    """The outcomes of the stage's checks so far."""
+    can_loop: bool = False
+    """Whether the stage has a loop with a round left."""
+    assign: Callable[["Context", Assignment], str] | None = None
 
     def execute(self, command: str, *, timeout: float | None = None) -> Finished:
         """Runs a shell command in the sandbox, from the root of a throwaway copy of what the stages wrote."""
@@ -92,8 +53,8 @@ class Context:
 
     def delegate(self, assignment: Assignment) -> str:
         """Blocks until the agent's turn ends, or `lab.stop` is set. Returns its closing words."""
-        assert self.crew, "only a running engine has agents"
-        return self.crew(self, assignment)
+        assert self.assign, "only a running engine has agents"
+        return self.assign(self, assignment)
 
     def send(self, to: str, message: BaseModel) -> None:
         """Records a message to another stage. Its agents are shown it, and its functions read it with `received`."""

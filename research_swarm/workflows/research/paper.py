@@ -3,17 +3,17 @@
 import shutil
 from collections.abc import Iterator
 
-from research_swarm.checks.context import Context
 from research_swarm.checks.handed_in import earlier
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import REPORT
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.report import markup, paper, prose
 from research_swarm.report.facts import Facts
 from research_swarm.report.paper.manuscript import Manuscript
 from research_swarm.report.paper.typst import try_formula
 from research_swarm.report.sources import Sources
-from research_swarm.workflows.study.derived import write
+from research_swarm.workflows.research.derived import write
 
 CITATIONS, SELF_REVIEW = "artifacts/citation_verification.json", "artifacts/self_review.json"
 WRITTEN = (paper.TEX, paper.BIB, paper.FIGURES, paper.PDF, paper.LOG, CITATIONS, SELF_REVIEW)

@@ -1,0 +1,5 @@
+"""The workflow that leads from a goal to a paper."""
+
+from research_swarm.workflows.research.stages import research
+
+__all__ = ["research"]
