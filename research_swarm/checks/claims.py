@@ -1,10 +1,12 @@
-"""Each claim's anchor exists, its quote is in the paper, and its value is in the quote."""
+"""Each claim's anchor exists, its quote is in the paper, its value is in the quote, and its cells in the table."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from research_swarm.checks.anchors import resolve
+from research_swarm.checks.cells import check_cells, check_coordinates
 from research_swarm.checks.quotes import Source
-from research_swarm.checks.values import has_exponent, has_value
+from research_swarm.checks.values import has_value, may_have_value
 from research_swarm.checks.view import StageView
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.errors import Refusal
@@ -35,7 +37,7 @@ def claims(context: StageView) -> Iterator[Outcome]:
             try:
                 if any(other.id == claim.id for other in kept):
                     raise Refusal("Another claim has this id. Give each its own.")
-                yield _check(claim, paper, text)
+                yield _check(claim, paper, text, source)
                 kept.append(claim)
             except Refusal as refusal:
                 refused.append((claim, str(refusal)))
@@ -55,13 +57,19 @@ def claims(context: StageView) -> Iterator[Outcome]:
                 )
 
 
-def _check(claim: Claim, paper: Paper, text: Source) -> Outcome:
+def _check(claim: Claim, paper: Paper, text: Source, folder: Path) -> Outcome:
     subject = f"{paper.id}#{claim.id}"
     _, part = resolve(claim.anchor, {paper.id: paper})
+    check_coordinates(claim)
     unreadable = paper.pages_without_text
     if len(unreadable) >= paper.pages or (part and part.page in unreadable):
         return Outcome.not_checked("It was read from a scanned page, without text to check its quote against.", subject)
-    return check_quote(claim, subject, text, "paper", f"papers/{paper.id}/{paper.text}")
+    quoted = check_quote(claim, subject, text, "paper", f"papers/{paper.id}/{paper.text}")
+    if not claim.cells:
+        return quoted
+    if reason := check_cells(claim, paper, part, folder):
+        return Outcome.not_checked(reason, subject)
+    return quoted.model_copy(update={"message": f"{quoted.message} Each cell stands in its row and column."})
 
 
 def check_quote(claim: Claim, subject: str, text: Source, what: str, file: str) -> Outcome:
@@ -79,8 +87,8 @@ def check_quote(claim: Claim, subject: str, text: Source, what: str, file: str) 
     printed = list(text.passages(claim.quote))
     if any(has_value(passage, claim.value) for passage in printed):
         return Outcome.passed(f"The quote is in the {what}, and the value in the quote.", subject)
-    if any(has_exponent(passage, claim.value) for passage in (claim.quote, *printed)):
-        return Outcome.not_checked(f"The quote is in the {what}, but the value is printed with an exponent.", subject)
+    if any(may_have_value(passage, claim.value) for passage in printed):
+        return Outcome.not_checked(f"The quote is in the {what}, but its number cannot be read for sure.", subject)
     raise Refusal(
         f'The value {claim.value:.12g} is not in its quote, which the {what} prints as "{printed[0][:300]}". '
         "Give the number as printed, unrounded and in the same unit (6.5% may be 0.065), or leave `value` out."

@@ -1,14 +1,14 @@
-"""Finds a quote in a text, spacing, hyphens, case, accents and ligatures aside."""
+"""Finds a quote in a text, spacing, hyphens, case, accents, ligatures and the level of its characters aside."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, cached_property
 
+from research_swarm.checks.values import EXPRESSION
+
 _ALIKE = str.maketrans("‘’‚‛`′“”„‟⁄∗⋅", "''''''\"\"\"\"/*·")
 _NEGATION = "\u0338"
-_NUMBER_BEFORE = re.compile(r"[-−–]?(?:\d[\d.,]*|\.)?\Z")
-_NUMBER_AFTER = re.compile(r"(?:[.,]?\d)*(?:[eE][-+−]?\d+)?(?:\s?\\?%)?")
 
 
 @cache
@@ -21,7 +21,7 @@ def _fold_character(character: str) -> str:
 
 def _is_layout(character: str) -> bool:
     category = unicodedata.category(character)
-    return category[0] in "ZC" or category in ("Pd", "Mn") or character == "−"
+    return category[0] in "ZC" or category in ("Pd", "Mn") or character in "−^_{}"
 
 
 def fold(text: str) -> str:
@@ -46,12 +46,12 @@ class Source:
         """Each place where the quote stands, as printed there. A number that the quote cuts is made whole."""
         for match in re.finditer(re.escape(fold(quote)) or "(?!)", self._folded):
             start, end = self._origins[match.start()], self._origins[match.end() - 1] + 1
-            before = _NUMBER_BEFORE.search(self._text[max(0, start - 30) : start])
-            after = _NUMBER_AFTER.match(self._text, end)
-            start -= len(before[0]) if before and self._text[start] in "0123456789.," else 0
+            for number in EXPRESSION.finditer(self._text, max(0, start - 40), end + 40):
+                if number.start() < end and start < number.end():
+                    start, end = min(start, number.start()), max(end, number.end())
             # A hyphen after a word or a number is no sign, which shows only with the character before it.
             start -= start > 0 and self._text[start] in "-−–"
-            yield self._text[start : after.end() if after else end]
+            yield self._text[start : end + (self._text[end : end + 1] == "}")]
 
     def nearest(self, quote: str) -> str:
         """The passage that shares most with a quote that was not found; empty if none shares much."""

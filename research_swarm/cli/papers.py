@@ -44,9 +44,13 @@ def _as_json(paper: Paper, folder: Path) -> dict[str, Any]:
         return name and str(folder / paper.id / name)
 
     return {
-        **paper.model_dump(include={"id", "title", "pages", "notices"}),
+        **paper.model_dump(include={"id", "title", "authors", "year", "pages", "notices"}),
         "text": path(paper.text),
-        "anchors": [{"id": anchor.id, "page": anchor.page, "image": path(anchor.image)} for anchor in paper.anchors],
+        "anchors": [
+            {"id": anchor.id, "page": anchor.page, "image": path(anchor.image)}
+            | ({"cells": path(anchor.cells)} if anchor.cells or anchor.id.startswith("table-") else {})
+            for anchor in paper.anchors
+        ],
     }
 
 

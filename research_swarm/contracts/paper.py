@@ -17,6 +17,10 @@ class Anchor(BaseModel):
     """The number as printed, where the id spells it otherwise: `II` for `table-2`."""
     latex: str = ""
     """The source, where the paper came as LaTeX."""
+    cells: str | None = None
+    """A table as a CSV file, whose first row holds the labels of its columns."""
+    doubt: str = ""
+    """Why the cells may not be in the rows and columns in which they are printed."""
 
 
 class Paper(BaseModel):

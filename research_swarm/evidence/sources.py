@@ -171,10 +171,10 @@ class SourceStore:
 
 def _from_arxiv(arxiv_id: str) -> tuple[bytes, Reading]:
     """Through the arXiv client, for its pace and its cache, and for the whole paper in place of its abstract page."""
-    from research_swarm.papers import arxiv, both
+    from research_swarm.papers import arxiv, arxiv_reading
 
     (download,) = arxiv.download([arxiv_id], silent)
-    reading = both.read(download, None)
+    reading = arxiv_reading.read(download, None)
     if not reading.source_text and len(reading.pages_without_text) == len(reading.pages):
         raise UserError(f"arXiv:{arxiv_id} is a scan, so it has no text that can be quoted.")
     if entry := download.entry:

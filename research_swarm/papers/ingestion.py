@@ -89,12 +89,12 @@ def _local_job(source: Source) -> _Job:
 
 
 def _arxiv_job(download: "Download") -> _Job:
-    from research_swarm.papers import both
+    from research_swarm.papers import arxiv_reading
 
     files = [read_bytes(path) for path in (download.pdf, download.source) if path]
     entry = download.entry
     known = {"title": entry.title, "authors": entry.authors, "year": entry.year} if entry else {}
-    return _Job(_digest(*files), lambda folder: both.read(download, folder), known, download.notices)
+    return _Job(_digest(*files), lambda folder: arxiv_reading.read(download, folder), known, download.notices)
 
 
 def _place(source: Source, job: _Job, into: Path, notify: Notify) -> Paper:
@@ -140,8 +140,8 @@ def _build(job: _Job, folder: Path) -> None:
     with suppress(OSError, ValueError):
         shutil.copytree(cached, folder)
         paper = stored.load(folder)
-        images = [*paper.page_images, *(anchor.image for anchor in paper.anchors if anchor.image)]
-        if all((folder / name).is_file() for name in ("pages.json", paper.text, *paper.parts, *images)):
+        made = [*paper.page_images, *(name for a in paper.anchors for name in (a.image, a.cells) if name)]
+        if all((folder / name).is_file() for name in ("pages.json", paper.text, *paper.parts, *made)):
             return
     # Cache cleaners remove single files, so a cached paper may be incomplete.
     for stale in (folder, cached) if folder.exists() else ():

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from research_swarm.contracts.paper import Anchor
+from research_swarm.papers.tables import Table
 
 NAMES = {"eq": "equation", "alg": "algorithm", "table": "table", "fig": "figure", "sec": "section"}
 EQUATION_NUMBER = r"(?:[A-Z]{1,3}[.-]?)?[1-9]\d{0,2}(?:[.:-]\d{1,3}){0,2}\.?[a-z]?"
@@ -32,6 +33,8 @@ class Reading:
     notices: list[str] = field(default_factory=list)
     quotable: list[str] = field(default_factory=list)
     """The pages without running heads and page numbers, which a quote across two pages leaves out."""
+    tables: dict[str, Table] = field(default_factory=dict)
+    """By the id of their anchor."""
     source_text: str = ""
     """The text from LaTeX, which is read in place of `pages` where a paper came in both forms."""
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from research_swarm.contracts.paper import Anchor
 from research_swarm.papers import labels
 from research_swarm.papers.labels import EQUATION_NUMBER, Reading
+from research_swarm.papers.markdown_tables import captioned_tables
 
 _FRONT_MATTER = re.compile(r"(?s)\A\s*---\n(.*?)\n(?:---|\.\.\.)\n")
 _FENCE = re.compile(r"(?ms)^[ \t]*(```+|~~~+)[ \t]*(\w*)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)")
@@ -27,9 +28,11 @@ def read(text: str) -> Reading:
     body = _FENCE.sub(_keep_formulas, _FRONT_MATTER.sub("", text))
     lines = [" ".join(line.split()) for line in body.split("\n")]
     marked = any(re.match(r"#{1,6} ", line) for line in lines)
-    anchors = [*_sections(lines, marked), *_equations(body, lines), *_captions(lines)]
+    captions = dict(_captions(lines))
+    anchors = [*_sections(lines, marked), *_equations(body, lines), *captions.values()]
+    tables = captioned_tables(body, {n: a.id for n, a in captions.items() if a.id.startswith("table-")})
     anchors = labels.first_of_each([anchor.model_copy(update={"page": 1}) for anchor in anchors])
-    return Reading([text], anchors, title(text))
+    return Reading([text], anchors, title(text), tables=tables)
 
 
 def title(text: str) -> str:
@@ -82,9 +85,9 @@ def _equations(body: str, lines: list[str]) -> Iterator[Anchor]:
                 yield labels.anchor_for("eq", tag[1], formula)
 
 
-def _captions(lines: list[str]) -> Iterator[Anchor]:
-    for before, line in zip(["", *lines], lines, strict=False):
+def _captions(lines: list[str]) -> Iterator[tuple[int, Anchor]]:
+    for index, (before, line) in enumerate(zip(["", *lines], lines, strict=False)):
         match = labels.CAPTION.match(plain := _plain(line))
         continues = before[-1:].isalnum() and not before.startswith("#") and plain == line
         if match and labels.reads_as_caption(match) and not (continues and match["mark"] != ":"):
-            yield labels.caption_anchor(match, plain[:500])
+            yield index, labels.caption_anchor(match, plain[:500])

@@ -24,6 +24,13 @@ def write(reading: labels.Reading, folder: Path) -> Paper:
         (folder / name).write_text(part, "utf-8")
     texts = (reading.quotable or reading.pages) + [reading.source_text] * bool(reading.source_text)
     (folder / "pages.json").write_text(json.dumps(texts, ensure_ascii=False), "utf-8")
+    for anchor in reading.anchors:
+        if table := reading.tables.get(anchor.id):
+            anchor.cells, anchor.doubt = f"cells/{anchor.id}.csv", table.doubt
+            table.save(folder / anchor.cells)
+    doubts = [
+        f"The cells of {a.id} are in doubt, since {a.doubt}. Read it as printed." for a in reading.anchors if a.doubt
+    ]
     paper = Paper(
         id="",
         source="",
@@ -35,7 +42,7 @@ def write(reading: labels.Reading, folder: Path) -> Paper:
         page_images=reading.page_images,
         pages_without_text=reading.pages_without_text,
         anchors=reading.anchors,
-        notices=[*reading.notices, *labels.gaps(reading.anchors)],
+        notices=[*reading.notices, *labels.gaps(reading.anchors), *doubts],
     )
     save(paper, folder)
     return paper
@@ -112,4 +119,5 @@ def _describe_anchor(anchor: Anchor, root: str) -> str:
     # A section's crop shows only how it opens, and would pass for the whole.
     crop = "" if anchor.id.startswith("sec-") else f", {root}/{anchor.image}"
     image = f" (page {anchor.page}{crop})" if anchor.image else ""
-    return f"- {anchor.id}{image} {text[:70]}{'…' * (len(text) > 70)}".rstrip()
+    cells = f" [{root}/{anchor.cells}]" if anchor.cells else ""
+    return f"- {anchor.id}{image}{cells} {text[:70]}{'…' * (len(text) > 70)}".rstrip()

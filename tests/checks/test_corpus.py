@@ -5,7 +5,6 @@ from tests.checks.corpus import FAULTS, HONEST, hand_in
 from tests.harness import require
 
 NOT_CHECKED = {
-    "a value with an exponent": "exponent",
     "a quote from a scanned page": "without text",
     "a library baseline": "Planned not to move",
     "a function that writes a file": "nothing to alter",

@@ -8,12 +8,13 @@ from pylatexenc import latex2text, latexwalker
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.paper import Anchor
 from research_swarm.papers import labels
-from research_swarm.papers.latex import macros, numbering, vocabulary
+from research_swarm.papers.latex import macros, numbering, tabular, vocabulary
 from research_swarm.papers.latex.project import Flat
+from research_swarm.papers.latex.tabular import BREAK, CELL, ROW, RULE
+from research_swarm.papers.superscripts import lowered, raised
+from research_swarm.papers.tables import Table
 
 NO_IMAGES = "It was read from LaTeX, so its figures have captions and no images."
-_BREAK, _ROW = "\ue003", "\ue004"
-"""Line breaks that are told from those of the source until a table's rows are known."""
 _KINDS = {"figure": "fig", "table": "table", "algorithm": "alg"}
 _LABEL = re.compile(r"\\label\s*\{([^{}]*)\}")
 _DISPLAYS = numbering.MULTI_ROW | numbering.SINGLE_ROW
@@ -37,7 +38,11 @@ def read(flat: Flat, name: str) -> labels.Reading:
     title = " ".join(document.title.split())
     notices = flat.notices + [NO_IMAGES] * any(anchor.id.startswith("fig-") for anchor in document.anchors)
     return labels.Reading(
-        [f"{title}\n\n{text}".strip()], labels.first_of_each(document.anchors), title, notices=notices
+        [f"{title}\n\n{text}".strip()],
+        labels.first_of_each(document.anchors),
+        title,
+        notices=notices,
+        tables=document.tables,
     )
 
 
@@ -52,10 +57,13 @@ class _Document:
         """The name and number that a `\\label` here would stand for."""
         self.floats: list[tuple[str, str]] = []
         self.title = ""
+        self.tables: dict[str, Table] = {}
+        self.parts: list[str] = []
+        """The anchors' ids and the marked text of the tabulars in the present float, in their order."""
 
     def read(self, source: str) -> str:
         source = re.sub(
-            r"\\cmidrule\s*(?:\[[^]]*\])?(?:\([a-z]*\))?\s*\{[^{}]*\}|\\penalty-?\d+|[\ue000-\ue004]", "", source
+            r"\\cmidrule\s*(?:\[[^]]*\])?(?:\([a-z]*\))?\s*\{[^{}]*\}|\\penalty-?\d+|[\ue000-\ue007]", "", source
         )
         preamble, *body = re.split(r"\\begin\s*\{document\}", source, maxsplit=1)
         if not body:
@@ -69,6 +77,9 @@ class _Document:
         self.title = self._resolve(self.title)
         for anchor in self.anchors:
             anchor.text, anchor.latex, anchor.page = self._resolve(anchor.text), self._resolve(anchor.latex), 1
+        for table in self.tables.values():
+            table.columns = list(map(self._resolve, table.columns))
+            table.rows = [list(map(self._resolve, row)) for row in table.rows]
         return re.sub(r"\n\s*\n", "\n\n", re.sub(r"(?<=\S)[ \t]+", " ", text)).strip()
 
     def _set_aside(self, match: re.Match[str]) -> str:
@@ -83,7 +94,7 @@ class _Document:
             shapes = {"ref": "{1}", "eqref": "({1})"}
             return ", ".join(shapes.get(match[1], "{0} {1}").format(*target).strip() for target in found)
 
-        text = re.sub(f"[{_BREAK}{_ROW}]\\s*", "\n", text)
+        text = re.sub(f"[{BREAK}{ROW}]\\s*", "\n", tabular.unmarked(text))
         text = re.sub("\ue000(\\d+)\ue000", lambda match: self.aside[int(match[1])][0], text)
         return re.sub("\ue001(\\w+) ([^\ue002]*)\ue002", reference, text)
 
@@ -100,7 +111,7 @@ class _Document:
         if isinstance(node, latexwalker.LatexMacroNode):
             return self._macro(node)
         if isinstance(node, latexwalker.LatexSpecialsNode) and node.specials_chars in ("&", "~"):
-            return " | " if node.specials_chars == "&" else " "
+            return CELL if node.specials_chars == "&" else " "
         if isinstance(node, latexwalker.LatexMathNode):
             return str(node.latex_verbatim())
         return str(self.symbols.node_to_text(node))
@@ -140,23 +151,44 @@ class _Document:
         if name == "appendices":
             self.counters.start_appendix()
         if name in vocabulary.FLOATS or name in ("subfigure", "subtable"):
+            self.parts = self.parts if self.floats else []
             self.floats.append((vocabulary.FLOATS.get(name, ""), node.latex_verbatim()))
             outer, text = self.current, self._text(node.nodelist)
-            text = _table(text) if name == "longtable" else text
+            if name == "longtable":
+                self.parts.append(re.sub(rf"(?s)\nTable [^{BREAK}]*{BREAK}", "", text))
+                text = tabular.as_lines(text)
             self.current = outer
             kind, source = self.floats.pop()
+            if not self.floats:
+                self._pair_tables()
             if kind == "algorithm":  # whose commands and nesting are its meaning
                 text = f"{''.join(re.findall(r'(?m)^Algorithm .*', text)[:1])}\n{source}"
             return f"\n\n{text}\n\n"
         if name == "algorithmic":
             return f"\n{node.latex_verbatim()}\n"
-        text = self._text(node.nodelist)
-        if name.startswith("tabular") or name == "tblr":
-            return _table(text)
+        known, text = len(self.parts), self._text(node.nodelist)
+        if name.startswith("tabular") or name in ("tblr", "NiceTabular"):
+            self.parts[known:] = [text] * (CELL in text)
+            return tabular.as_lines(text)
+        if name in ("center", "minipage") and not self.floats:
+            self._pair_tables()
         heading = {"abstract": "Abstract\n", "thebibliography": "References\n"}.get(name, "")
         if re.fullmatch(r"theorem|lemma|corollary|proposition|definition|proof|remark|assumption", name):
             heading = f"{name.title()}. "
         return f"\n{heading}{text}\n"
+
+    def _pair_tables(self) -> None:
+        """Give each caption of a float the tabular that follows it or, where captions are below, that it follows."""
+        parts, self.parts = self.parts, []
+        step = -1 if parts and CELL in parts[0] else 1
+        name = ""
+        for part in parts[::step]:
+            if CELL not in part:
+                name = part
+            elif name in self.tables:
+                self.tables[name].doubt = "it has several parts"
+            elif name and (table := tabular.as_table(part)):
+                self.tables[name] = table
 
     def _subequations(self, node: Any) -> str:
         counters = self.counters
@@ -175,9 +207,12 @@ class _Document:
         if name in vocabulary.HIDDEN:
             return ""
         if name in vocabulary.SHOW_LAST:
-            text = self._text(given[:1] if name == "texorpdfstring" else given[-1:]).replace(_BREAK, " ")
-            span = int(raw[1]) if name == "multicolumn" and re.fullmatch(r"[0-9]{1,2}", raw[1]) else 1
-            return text + " | " * (span - 1)
+            text = self._text(given[:1] if name == "texorpdfstring" else given[-1:]).replace(BREAK, " ")
+            if name in ("multicolumn", "multirow"):
+                return tabular.span(name[5], raw[1]) + text
+            return {"textsuperscript": raised, "tnote": raised, "textsubscript": lowered}.get(name, str)(text)
+        if name in vocabulary.RULES:
+            return RULE
         if name in vocabulary.SECTIONS or name in ("paragraph", "subparagraph"):
             return self._heading(name, raw[0] == "*", given[-1:])
         if name in ("caption", "captionof", "subcaption"):
@@ -195,7 +230,7 @@ class _Document:
         if name in (*vocabulary.CITES, "bibitem"):
             return f"[{raw[-1]}]"
         if name in ("\\", "tabularnewline"):
-            return _BREAK
+            return BREAK
         if name in ("item", "author", "par", "and", "And", "AND"):
             return "\n" + {"item": f"- {self._text(given)} ", "author": f"{self._text(given[-1:])}\n"}.get(name, "")
         if name in ("includegraphics", "url"):
@@ -247,13 +282,8 @@ class _Document:
         caption = f"{' '.join(self.current)}: {text}"
         source = self.floats[-1][1] if self.floats and kind != "figure" else ""
         self.anchors.append(labels.anchor_for(_KINDS[kind], self.current[1], caption, source))
+        self.parts.append(self.anchors[-1].id)
         return f"\n{caption}\n"
-
-
-def _table(text: str) -> str:
-    """One line a row. A small table inside a cell, which only breaks its line, stays in the cell."""
-    rows = [" ".join(row.split()).replace(_ROW, " ") for row in text.split(_BREAK)]
-    return _ROW + _ROW.join(row for row in rows if row) + _ROW
 
 
 def _inside(node: Any) -> str:

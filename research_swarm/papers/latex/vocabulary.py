@@ -20,7 +20,8 @@ def _each(names: str, arguments: str) -> dict[str, str]:
 
 
 SHOW_LAST = {
-    **_each("textbf textit texttt textsc textsf textrm textnormal emph underline mbox text textsuperscript", "{"),
+    **_each("textbf textit texttt textsc textsf textrm textnormal emph underline mbox text", "{"),
+    **_each("textsuperscript textsubscript tnote", "{"),
     **_each("textcolor colorbox", "[{{"),
     **_each("href scalebox adjustbox raisebox texorpdfstring", "{{"),
     **_each("multicolumn resizebox", "*{{{"),
@@ -34,7 +35,7 @@ SHOW_LAST = {
 
 HIDDEN = {
     **_each(
-        "centering noindent indent maketitle hline newpage clearpage tableofcontents hfill "
+        "centering noindent indent maketitle newpage clearpage tableofcontents hfill "
         "vfill smallskip medskip bigskip tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge bf "
         "it rm sc tt sf em bfseries itshape ttfamily rmfamily sffamily scshape normalfont raggedright raggedleft "
         "selectfont protect relax makeatletter makeatother newblock FloatBarrier onecolumn sloppy hfil null "
@@ -46,11 +47,14 @@ HIDDEN = {
     **_each("setlength addtolength fontsize", "{{"),
     **_each("definecolor specialrule addcontentsline", "{{{"),
     "rule": "[{{",
-    **_each("addlinespace footnotemark toprule midrule bottomrule", "["),
+    **_each("addlinespace footnotemark", "["),
 }
 """Commands that only arrange the page."""
 
+RULES = {"hline": "", "Xhline": "{", **_each("toprule midrule bottomrule", "[")}
+
 _HANDLED = {
+    **RULES,
     **dict.fromkeys((*SECTIONS, "paragraph", "subparagraph", "caption", "subcaption", "includegraphics"), "*[{"),
     **dict.fromkeys(CITES, "*[[{"),
     **dict.fromkeys((*REFERENCES, "label", "url"), "*{"),

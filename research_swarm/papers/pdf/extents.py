@@ -1,15 +1,20 @@
 """How far a labelled thing reaches. Ink decides, since figures and rules are not text; paragraphs bound it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from research_swarm.contracts.paper import Anchor
+from research_swarm.papers.labels import CAPTION
+from research_swarm.papers.pdf.characters import Box
 from research_swarm.papers.pdf.layout import Layout
-from research_swarm.papers.pdf.lines import Box, Line, Page
-from research_swarm.papers.pdf.marks import Mark
+from research_swarm.papers.pdf.lines import Line, Page
+from research_swarm.papers.pdf.marks import CONTINUED, Mark
 
 _Span = tuple[float, float]
 
@@ -21,13 +26,22 @@ class Sheet:
     page: Page
     layout: Layout
     marks: list[Mark]
+    shades: NDArray[np.uint8]
     ink: NDArray[np.bool_]
     scale: float
     """Pixels a point."""
 
+    @classmethod
+    def of(cls, page: Page, layout: Layout, marks: list[Mark], image: Image.Image, scale: float) -> Self:
+        """The sheet of a page's image, without its line numbers."""
+        shades = np.array(image.convert("L"))
+        for strip in page.strips:
+            shades[:, max(0, round((strip.left - 6) * scale)) : round((strip.right + 2) * scale)] = 255
+        return cls(page, layout, marks, shades, shades < 240, scale)
+
     def extent(self, mark: Mark) -> Box:
         """The area to show for a mark, which errs towards too much."""
-        label = _box(mark.lines)
+        label = box_of(mark.lines)
         if not mark.lines[0].upright:
             return Box(0, 0, self.page.width, self.page.height)
         gutters = self.layout.gutters(self.page)
@@ -41,15 +55,61 @@ class Sheet:
             left, right = 0, self.page.width
             wide = self._rows(mark, (left, right)) or rows
             rows = min(rows[0], wide[0]), max(rows[1], wide[1])
-        inked = np.flatnonzero(self._area((left, right), rows).any(axis=0)) / self.scale
+        return self.inked(Box(left, rows[0], right, rows[1]))
+
+    def inked(self, box: Box) -> Box:
+        """The box narrowed to its ink, with a small border."""
+        left, top, right, bottom = box
+        inked = np.flatnonzero(self._area((left, right), (top, bottom)).any(axis=0)) / self.scale
         if inked.size:
             left, right = left + inked[0], left + inked[-1]
         return Box(
-            max(0, left - 4), max(0, rows[0] - 2), min(self.page.width, right + 4), min(self.page.height, rows[1] + 2)
+            max(0, left - 4), max(0, top - 2), min(self.page.width, right + 4), min(self.page.height, bottom + 2)
         )
 
+    def ends_column(self, box: Box, last: float) -> bool:
+        """Whether nothing but small print follows, in the columns of `box`, the line whose baseline is `last`."""
+        below = [line for line in self.page.lines if line.box.top > last and line.box.shares_columns(box)]
+        text = [line for line in below if not line.margin and line.size > 0.95 * self.layout.size and line.upright]
+        return last > 0.6 * self.page.height and all(CONTINUED.search(n.text) or len(n.text) < 8 for n in text)
+
+    def column_after(self, box: Box) -> _Span | None:
+        """The edges of the column to the right of a box, if the page has one."""
+        edges = [*(gutter for gutter in self.layout.gutters(self.page) if gutter > box.right - 5), self.page.width]
+        return (edges[0], edges[1]) if edges[1:] else None
+
+    def first_column(self, width: float) -> _Span:
+        """The edges of the page's first column, or of the page if something so wide does not fit into that."""
+        gutters = self.layout.gutters(self.page)
+        return 0, gutters[0] if gutters and width < gutters[0] - self.layout.columns[self.page.number][0][
+            0
+        ] else self.page.width
+
+    def top_of(self, columns: _Span) -> tuple[Box, list[Line]]:
+        """The area at the top of a column that no caption has, and the lines that say `continued` there."""
+        column = Box(columns[0], 0, columns[1], 0)
+        lines = [line for line in self.page.lines if line.upright and line.box.shares_columns(column)]
+        lines = sorted(
+            (line for line in lines if not line.margin or CONTINUED.search(line.text)), key=lambda n: n.box.top
+        )
+        if not lines:
+            return column, []
+        top = lines[0].box.top - self.layout.size
+        start = Mark(
+            Anchor(id="table-"), self.page, [replace(lines[0], box=lines[0].box._replace(bottom=lines[0].box.top + 1))]
+        )
+        labelled = [line for mark in self.marks for line in mark.lines]
+        if lines[0] in labelled:
+            return column, []
+        bottom = _reach(lines[0].box, self._bands(columns), self._walls(start, columns), False, 3 * self.layout.size)
+        box = Box(columns[0], top, columns[1], bottom + 2)
+        taken = (self.extent(mark) for mark in self.marks if mark.kind in ("table", "fig"))
+        if any(other.holds(lines[0].box) for other in taken):
+            return column, []
+        return box, [line for line in lines[:3] if CONTINUED.search(line.text) or CAPTION.match(line.text)]
+
     def _rows(self, mark: Mark, columns: _Span) -> _Span | None:
-        label, size = _box(mark.lines), self.layout.size
+        label, size = box_of(mark.lines), self.layout.size
         bands = self._bands(columns)
         if mark.kind == "sec":
             opening = [band[1] for band in bands if label.top < band[1] and band[0] < label.bottom + 6 * size]
@@ -68,7 +128,7 @@ class Sheet:
 
     def _sides(self, mark: Mark, columns: _Span) -> tuple[float | None, float | None]:
         """How far a float could reach above and below its caption; None for a side on which it cannot lie."""
-        label, size = _box(mark.lines), self.layout.size
+        label, size = box_of(mark.lines), self.layout.size
         bands, walls = self._bands(columns), self._walls(mark, columns)
         above, below = (_reach(label, bands, walls, up, 6 * size) for up in (True, False))
         over, under = label.top - above > 1.5 * size, below - label.bottom > 1.5 * size
@@ -81,8 +141,8 @@ class Sheet:
 
     def _own_side(self, mark: Mark, columns: _Span, above: float, below: float) -> tuple[float | None, float | None]:
         """In a stack of floats, a side goes to the caption that has no other. In doubt, both sides are shown."""
-        label, near, column = _box(mark.lines), 3 * self.layout.size, Box(columns[0], 0, columns[1], 0)
-        floats = [(_box(other.lines), other) for other in self.marks if other.kind not in ("eq", "sec")]
+        label, near, column = box_of(mark.lines), 3 * self.layout.size, Box(columns[0], 0, columns[1], 0)
+        floats = [(box_of(other.lines), other) for other in self.marks if other.kind not in ("eq", "sec")]
         reach = below
         for box, other in sorted(floats, key=lambda pair: pair[0].top):
             if other is mark or not box.shares_columns(column):
@@ -108,7 +168,7 @@ class Sheet:
 
     def _walls(self, mark: Mark, columns: _Span) -> list[Box]:
         """What cannot be part of the thing: paragraphs, headings, running heads and other captions."""
-        label, size = _box(mark.lines), self.layout.size
+        label, size = box_of(mark.lines), self.layout.size
         labelled = {line: other for other in self.marks for line in other.lines}
         # A wordy row of a table stands alone, where a line of a paragraph has a neighbour.
         paired = {line for pair in pairwise(self.page.lines) if pair[0].prose and pair[1].prose for line in pair}
@@ -116,11 +176,11 @@ class Sheet:
         for line in self.page.lines:
             box = line.box
             if line in labelled:
-                other = _box(labelled[line].lines)
+                other = box_of(labelled[line].lines)
                 is_wall = labelled[line].kind != "eq" and not (
                     other.top < label.bottom - 2 and label.top < other.bottom - 2
                 )
-            elif line.furniture:  # with the rule beside it
+            elif line.margin:  # with the rule beside it
                 is_wall, box = True, Box(0, box.top - size, self.page.width, box.bottom + size)
             elif mark.kind == "eq":
                 flush = abs(box.left - self.layout.margins(self.page, line)[0]) < 0.3 * size
@@ -133,7 +193,7 @@ class Sheet:
 
     def _between_rules(self, mark: Mark, columns: _Span) -> _Span | None:
         """An algorithm's steps look like prose, and are nearly always ruled off or framed."""
-        label, size = _box(mark.lines), self.layout.size
+        label, size = box_of(mark.lines), self.layout.size
         left, right = self.layout.margins(self.page, mark.lines[0])
         middle = self._area(
             (max(columns[0], left + 2 * size), min(columns[1], right - 2 * size)), (0, self.page.height)
@@ -193,7 +253,8 @@ def _reach(label: Box, bands: list[_Span], walls: list[Box], up: bool, widest_ga
     return sign * edge
 
 
-def _box(lines: list[Line]) -> Box:
+def box_of(lines: list[Line]) -> Box:
+    """The box around some lines."""
     box = lines[0].box
     for line in lines[1:]:
         box |= line.box

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from research_swarm.contracts.paper import Anchor
 from research_swarm.papers import labels
+from research_swarm.papers.pdf.characters import SOFT_HYPHEN
 from research_swarm.papers.pdf.layout import Layout, follows
-from research_swarm.papers.pdf.lines import SOFT_HYPHEN, Line, Page
+from research_swarm.papers.pdf.lines import Line, Page
 from research_swarm.papers.pdf.marks import LEADERS, Mark
 
 _HEADING = re.compile(
@@ -73,7 +74,7 @@ def _stands_out(page: Page, before: Line | None, line: Line, layout: Layout) -> 
     match = _HEADING.fullmatch(line.text)
     assert match
     number, words = match.groups()
-    if not line.upright or line.furniture or line.size < 0.88 * layout.size or line.widest_gap > 3 * line.size:
+    if not line.upright or line.margin or line.size < 0.88 * layout.size or line.widest_gap > 3 * line.size:
         return False
     if LEADERS.search(words) or not _WORD.search(words) or (number.isalpha() and words[0].islower()):
         return False

@@ -1,38 +1,44 @@
-"""Images of pages and of the things labelled on them."""
+"""Images of pages and of parts of them."""
 
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
-from research_swarm.papers.pdf.extents import Sheet
-from research_swarm.papers.pdf.layout import Layout
-from research_swarm.papers.pdf.lines import Page
-from research_swarm.papers.pdf.marks import Mark
+from research_swarm.papers.pdf.characters import Box
 
 LONGEST_SIDE = 1568
 """In pixels. A model's API scales anything larger down."""
-_CROP_SCALE = 3.0
+_MOST_PARTS = 4
 
 
-def write_images(source: Any, page: Page, layout: Layout, marks: list[Mark], folder: Path) -> str:
-    """Save a pdfium page and a crop for each of its marks, whose anchors get their paths. Returns the page's path."""
-    scale = (LONGEST_SIDE - 1) / max(page.width, page.height)
-    image = _render(source, scale, (0, 0, 0, 0))
-    name = _save(image, folder, f"pages/page-{page.number}.png")
-    if marks:
-        sheet = Sheet(page, layout, marks, np.asarray(image.convert("L")) < 240, scale)
-        for mark in marks:
-            box = sheet.extent(mark)
-            if min(box.width, box.bottom - box.top) < 4:  # a label that lies off the visible page
-                mark.anchor.image = name
-                continue
-            zoom = min(
-                2.0 if mark.kind == "sec" else _CROP_SCALE, (LONGEST_SIDE - 2) / max(box.width, box.bottom - box.top)
-            )
-            crop = _render(source, zoom, (box.left, page.height - box.bottom, page.width - box.right, box.top))
-            mark.anchor.image = _save(crop, folder, f"crops/{mark.anchor.id}.png")
+def page_image(source: Any) -> tuple[Image.Image, float]:
+    """The image of a pdfium page, and its pixels a point."""
+    scale = (LONGEST_SIDE - 1) / max(source.get_size())
+    return _render(source, scale, (0, 0, 0, 0)), scale
+
+
+def crop(source: Any, box: Box, zoom: float) -> Image.Image:
+    """The image of a part of a pdfium page, with at most `zoom` pixels a point."""
+    width, height = source.get_size()
+    zoom = min(zoom, (LONGEST_SIDE - 2) / max(box.width, box.bottom - box.top))
+    return _render(source, zoom, (box.left, height - box.bottom, width - box.right, box.top))
+
+
+def stacked(parts: list[Image.Image]) -> Image.Image:
+    """The first few images, one under the other."""
+    parts = parts[:_MOST_PARTS]
+    whole = Image.new("RGB", (max(part.width for part in parts), sum(part.height for part in parts)), "white")
+    for n, part in enumerate(parts):
+        whole.paste(part, (0, sum(above.height for above in parts[:n])))
+    return whole
+
+
+def save(image: Image.Image, folder: Path, name: str) -> str:
+    """Write an image as `folder/name`, and return the name."""
+    (folder / name).parent.mkdir(exist_ok=True)
+    # A palette makes a page a third of the size, and print loses nothing to it.
+    image.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(folder / name, compress_level=3)
     return name
 
 
@@ -44,10 +50,3 @@ def _render(source: Any, scale: float, crop: tuple[float, float, float, float]) 
     finally:
         bitmap.close()
     return image
-
-
-def _save(image: Image.Image, folder: Path, name: str) -> str:
-    (folder / name).parent.mkdir(exist_ok=True)
-    # A palette makes a page a third of the size, and print loses nothing to it.
-    image.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(folder / name, compress_level=3)
-    return name

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from statistics import median
 
-from research_swarm.papers.pdf.lines import SOFT_HYPHEN, Box, Line, Page
+from research_swarm.papers.pdf.characters import SOFT_HYPHEN, Box
+from research_swarm.papers.pdf.lines import Line, Page
 
 CJK = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
 _WORDS = re.compile(rf"[{CJK}]|[^\W\d_\U0001d400-\U0001d7ff]{{2,}}(?=[\s,.;:{SOFT_HYPHEN}-]|$)")
@@ -61,7 +62,7 @@ def analyse(pages: list[Page]) -> Layout:
     }
     types = ((line.size, line.font) for page in pages for line in page.lines)
     layout = Layout(size, font, columns, sum(each != (size, font) for each in types) <= 2)
-    _mark_furniture(pages)
+    _mark_margins(pages)
     for page in pages:
         _mark_prose(page, body[page], layout)
         page.lines = _reading_order(page, layout)
@@ -96,19 +97,34 @@ def _page_columns(page: Page, body: list[Line], usual: list[tuple[float, float]]
     ]
 
 
-def _mark_furniture(pages: list[Page]) -> None:
-    places: dict[tuple[str, int], list[tuple[Page, Line]]] = {}
-    for page in pages:
-        heights = [line.box.middle for line in page.lines if line.upright] or [0]
-        top, bottom = min(min(heights) + 4, 0.15 * page.height), max(max(heights) - 4, 0.8 * page.height)
-        for line in page.lines:
-            if not top < line.box.middle < bottom:
-                places.setdefault((re.sub(r"\d+", "", line.text), round(line.box.middle / 4)), []).append((page, line))
-    for repeats in places.values():
-        # Where pages hold next to nothing else, the repeated line is their content.
-        if len(repeats) >= max(2, min(4, len(pages) // 4)) and any(len(page.lines) > 8 for page, _ in repeats):
-            for _, line in repeats:
-                line.furniture = True
+def _mark_margins(pages: list[Page]) -> None:
+    """Mark the outermost lines that come back on other pages, digits aside, and the lines of small print under them."""
+    for digits in (r"\d+", "$^", "$^"):
+        places: dict[tuple[str, int], list[tuple[Page, Line]]] = {}
+        for page in pages:
+            lines = [line for line in page.lines if not line.margin]
+            heights = [line.box.middle for line in lines if line.upright] or [0]
+            top, bottom = min(min(heights) + 4, 0.15 * page.height), max(max(heights) - 4, 0.8 * page.height)
+            for line in lines:
+                outer = not top < line.box.middle < bottom and not _is_row(line, page)
+                if outer and (digits != "$^" or any(n.margin and _beside(n, line, 1.6) for n in page.lines)):
+                    key = re.sub(digits, "", line.text), round(line.box.middle / 4)
+                    places.setdefault(key, []).append((page, line))
+        for repeats in places.values():
+            # Where pages hold next to nothing else, the repeated line is their content.
+            if len(repeats) >= max(2, min(4, len(pages) // 4)) and any(len(page.lines) > 8 for page, _ in repeats):
+                for _, line in repeats:
+                    line.margin = True
+
+
+def _is_row(line: Line, page: Page) -> bool:
+    """Whether a line has cells, like the one next to it."""
+    spaced = (other for other in page.lines if other.widest_gap > 0.7 * other.size)
+    return line.widest_gap > 0.7 * line.size and any(_beside(line, other, 2.6) for other in spaced)
+
+
+def _beside(line: Line, other: Line, ems: float) -> bool:
+    return 4 < abs(line.box.middle - other.box.middle) < ems * line.size
 
 
 def _mark_prose(page: Page, body: list[Line], layout: Layout) -> None:
@@ -166,12 +182,12 @@ def _asides_last(lines: list[Line], layout: Layout) -> list[Line]:
     return [line for run in flow for line in run] + asides
 
 
-def page_texts(pages: list[Page], furniture: bool) -> list[str]:
+def page_texts(pages: list[Page], margins: bool) -> list[str]:
     """Each page's text, with or without running heads and page numbers.
 
     A word broken at a line's end is joined, keeping a hyphen that it has elsewhere.
     """
-    kept = ([line.text for line in page.lines if furniture or line.prose or not line.furniture] for page in pages)
+    kept = ([line.written for line in page.lines if margins or line.prose or not line.margin] for page in pages)
     texts = ["\n".join(lines) for lines in kept]
     compounds = {word.lower() for text in texts for word in re.findall(r"\b(?=(\w+-\w+))", text)}
 

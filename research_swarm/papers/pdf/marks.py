@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 from research_swarm.contracts.paper import Anchor
 from research_swarm.papers import labels
+from research_swarm.papers.pdf.characters import SOFT_HYPHEN
 from research_swarm.papers.pdf.layout import CJK, Layout, follows, wordy
-from research_swarm.papers.pdf.lines import SOFT_HYPHEN, Line, Page
+from research_swarm.papers.pdf.lines import Line, Page
 
 # Some publishers' mathematics fonts extract round brackets as ð and Þ, and the equals sign as ¼.
 _TAG = rf"[(（ð](?:Eq\.?)?({labels.EQUATION_NUMBER})[)）Þ]"
 _SQUARE_TAG = re.compile(r"\[([1-9]\d{0,2}[a-z]?)\]$")
 _MATHS = re.compile(r"[=¼<>≤≥≈≡∼∝∈⊂⊆←→↦⇒∑∏∫∂∇≜≔⩽⩾\ufffd]|\b(?:min|max|arg ?m[ai][nx])")
+CONTINUED = re.compile(r"(?i)continued|continues|\bcont(?:['’]?d|\.)|续表|[(（]续")
 LEADERS = re.compile(r"(?:[.…·] ?){5,}\s*\d*$")
 
 
@@ -31,18 +33,21 @@ class Mark:
         return self.anchor.id.partition("-")[0]
 
 
-def find_marks(pages: list[Page], layout: Layout) -> tuple[list[Mark], list[str]]:
-    """The likeliest place of each label, and notices of labels that are plainly printed twice."""
+def find_marks(pages: list[Page], layout: Layout, whole: bool = True) -> tuple[list[Mark], list[str]]:
+    """The likeliest place of each label, and notices of labels that are plainly printed twice.
+
+    If the pages are the `whole` paper, a doubtful label must fit among the others.
+    """
     candidates = [mark for page in pages for find in (_equations, _captions) for mark in find(page, layout)]
     best: dict[str, Mark] = {}
     notices = []
-    for mark in sorted(candidates, key=lambda mark: -min(mark.certainty, 2)):
+    for mark in sorted(candidates, key=lambda mark: (bool(CONTINUED.search(mark.anchor.text[:30])), -mark.certainty)):
         first = best.setdefault(mark.anchor.id, mark)
-        if first.page is not mark.page and mark.certainty >= 2 and "continued" not in mark.anchor.text.lower():
+        if first.page is not mark.page and mark.certainty >= 2 and not CONTINUED.search(mark.anchor.text):
             pages_named = f"page {first.page.number} and again on page {mark.page.number}"
             notices.append(f"{mark.anchor.id} is printed on {pages_named}. The anchor is the first.")
-    kept = [mark for mark in candidates if best[mark.anchor.id] is mark and (mark.certainty or _in_series(mark, best))]
-    return kept, notices[:10]
+    kept = [mark for mark in candidates if best[mark.anchor.id] is mark]
+    return [mark for mark in kept if mark.certainty or not whole or _in_series(mark, best)], notices[:10]
 
 
 def _in_series(mark: Mark, known: dict[str, Mark]) -> bool:
@@ -119,7 +124,7 @@ def _captions(page: Page, layout: Layout) -> Iterator[Mark]:
         if not match["mark"] and (sentence or (not styled and line.prose)):
             continue
         lines = _caption_lines(page, index, layout)
-        text = " ".join(line.text for line in lines).replace(f"{SOFT_HYPHEN} ", "").replace(SOFT_HYPHEN, "-")
+        text = " ".join(line.written for line in lines).replace(f"{SOFT_HYPHEN} ", "").replace(SOFT_HYPHEN, "-")
         certain = match["mark"] in (":", "|") or (styled and not match["rest"].islower())
         yield Mark(labels.caption_anchor(match, text[:500]), page, lines, 2 if certain else int(bool(match["rest"])))
 

@@ -13,7 +13,7 @@ from research_swarm.contracts.errors import UserError
 from research_swarm.papers.files import MAX_PAGES
 from research_swarm.papers.labels import Reading
 from research_swarm.papers.pdf.headings import find_headings, find_title
-from research_swarm.papers.pdf.layout import analyse, page_texts
+from research_swarm.papers.pdf.layout import analyse, page_texts, wordy
 from research_swarm.papers.pdf.lines import Page, read_page
 from research_swarm.papers.pdf.marks import find_marks
 
@@ -28,7 +28,7 @@ def check(data: bytes, name: str) -> None:
 
 
 def read(data: bytes, name: str, images: Path | None) -> Reading:
-    """The text and anchors of a PDF. With `images`, its pages and crops are saved in that folder."""
+    """The text and anchors of a PDF. With `images`, its pages and crops are saved there and its tables read."""
     with _opened(data, name) as document:
         pages, unread = [], []
         for number in range(1, len(document) + 1):
@@ -38,6 +38,7 @@ def read(data: bytes, name: str, images: Path | None) -> Reading:
                     unread.append(number)
                     if len(unread) == len(document) and not any(_has_content(document, n) for n in range(number)):
                         raise UserError(f"{name} is empty: all of its pages are blank. Download or export it again.")
+        _agree_on_line_numbers(document, pages)
         layout = analyse(pages)
         readable = [page for page in pages if page.number not in unread]
         marks, notices = find_marks(readable, layout)
@@ -46,19 +47,29 @@ def read(data: bytes, name: str, images: Path | None) -> Reading:
         )
         for mark in marks:
             mark.anchor.page = mark.page.number
-        reading = Reading(page_texts(pages, furniture=True), [mark.anchor for mark in marks], pages_without_text=unread)
-        reading.quotable = page_texts(pages, furniture=False)
+        reading = Reading(page_texts(pages, margins=True), [mark.anchor for mark in marks], pages_without_text=unread)
+        reading.quotable = page_texts(pages, margins=False)
         reading.title = find_title([page for page in readable if page.number < 3], _property(document, "Title"))
         reading.authors = _authors(_property(document, "Author"), reading.pages[0])
         reading.notices = _scan_notices(unread, len(pages)) + notices
         if images:
-            from research_swarm.papers.pdf.images import write_images
+            from research_swarm.papers.pdf.floats import Floats
 
-            for page in pages:
-                with closing(document[page.number - 1]) as source:
-                    on_page = [mark for mark in marks if mark.page is page]
-                    reading.page_images.append(write_images(source, page, layout, on_page, images))
+            Floats(document, pages, layout, marks, images).add_to(reading)
         return reading
+
+
+def _agree_on_line_numbers(document: Any, pages: list[Page]) -> None:
+    """Read again each page that, taken alone, seemed to differ from the others in having numbered lines."""
+    numbered = [page for page in pages if page.strips and any(map(wordy, page.lines))]
+    is_manuscript = len(numbered) > 0.4 * sum(len(page.lines) > 5 for page in pages)
+    for n, page in enumerate(pages):
+        alike = [other for other in numbered if other.width == page.width and is_manuscript]
+        if bool(page.strips) != bool(alike) and page.lines:
+            # Facing pages may have their numbers on different sides.
+            like = min(alike, key=lambda o: ((o.number - page.number) % 2, abs(o.number - page.number)), default=None)
+            with closing(document[n]) as source:
+                pages[n] = read_page(source, page.number, like.strips if like else [])
 
 
 @contextmanager

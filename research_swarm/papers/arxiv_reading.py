@@ -9,6 +9,7 @@ from research_swarm.papers.labels import Reading
 from research_swarm.papers.latex import project
 from research_swarm.papers.latex import reader as latex
 from research_swarm.papers.pdf import reader as pdf
+from research_swarm.papers.tables import Table
 
 
 def read(download: Download, folder: Path | None) -> Reading:
@@ -52,5 +53,12 @@ def _merge(printed: Reading, source: Reading) -> Reading:
         title=source.title or printed.title,
         anchors=anchors,
         notices=notices,
+        tables=_tables(printed, source, disputed),
         source_text=source.pages[0],
     )
+
+
+def _tables(printed: Reading, source: Reading, disputed: set[str]) -> dict[str, Table]:
+    """The cells from the source, which declares them, unless its numbering or its cells are in doubt."""
+    sure = {n: table for n, table in source.tables.items() if not table.doubt and n.partition("-")[0] not in disputed}
+    return printed.tables | sure
