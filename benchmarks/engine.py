@@ -16,7 +16,7 @@ import psutil
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.settings import Settings
-from research_swarm.demo import objective_of, papers_of, reproduce_script
+from research_swarm.demo import objective_of, reproduce_script
 from research_swarm.demo.server import Call, Reply, Request
 from research_swarm.store import run as runs
 from research_swarm.store.views import owning
@@ -24,7 +24,7 @@ from tests import small
 from tests.harness import ROOT, UNATTENDED, Swarm
 
 REPEATS = 5
-DEMO = ("--objective", objective_of("reproduce"), "--papers", *papers_of("reproduce"), "--run-id", "run", *UNATTENDED)
+DEMO = ("--objective", objective_of("reproduce"), "--papers", reproduce_script.PAPER, "--run-id", "run", *UNATTENDED)
 
 
 def show(what: str, value: float, goal: float, detail: str = "", unit: str = "x") -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import research_swarm
+from research_swarm.api.launch import MAX_OBJECTIVE_BYTES, Notify
 from research_swarm.api.preflight import choose_sandbox
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import UserError
@@ -21,7 +22,7 @@ from research_swarm.project import Project
 from research_swarm.project.team import saved_team
 from research_swarm.store.run import Run
 from research_swarm.store.views import owning
-from research_swarm.workflows import BUILT_IN, built_in
+from research_swarm.workflows import find_built_in, traits
 
 
 def answer(
@@ -35,7 +36,7 @@ def answer(
     if asked and asked.kind != "gate":
         raise UserError(f"Question {question} is not open: the run has stopped since it was asked.")
     with owning(run):
-        workflow = _workflow(run)
+        workflow = find_built_in(run.state.settings)
         sandbox = choose_sandbox(run.state.settings)
         run.journal.answer(question, choice, text)
         if asked and workflow:  # the user's own workflow acts on it when it is resumed
@@ -60,19 +61,45 @@ def revise(project: Project, run: Run, feedback: str, stage: str | None = None) 
         answer(project, run, gate.seq, "revise", feedback)
         return gate.stage
     with owning(run):
-        workflow = _workflow(run)
+        workflow = find_built_in(run.state.settings)
         default = workflow.revise_from if workflow else None
         stage = stage or (default(run) if callable(default) else default) or list(run.state.stages)[-1]
         require_known("stage", stage, run.state.stages)
         if feedback not in run.state.stages[stage].feedback:
             run.journal.append(ev.StageReopened(stage=stage, cause="revise", feedback=[feedback]))
-            going_back.finish_rollback(run)
+            going_back.finish_rollback(run, workflow)
         return stage
 
 
-def rollback(run: Run, to: str) -> None:
+def follow_up(
+    run: Run, text: str, *, quick: bool = False, sources: Sequence[str | Path] = (), notify: Notify = lambda text: None
+) -> None:
+    """Records a follow-up on a delivered thread, which resuming then answers.
+
+    Repeating a follow-up that is still unanswered changes nothing. Whatever else prevents one is a `UserError`.
+    """
+    name, text, state = run.root.name, text.strip(), run.state
+    if not traits(state.settings).follow_ups:
+        raise UserError(f"{name} is a {state.settings.workflow} run, and only a thread takes follow-ups.")
+    if not text or len(text.encode(errors="replace")) > MAX_OBJECTIVE_BYTES:
+        raise UserError("The follow-up is empty or over 1 MB. Say what you want, and give long material with --source.")
     with owning(run):
-        going_back.rollback(run, to)
+        delivered = state.status == "completed"
+        if not delivered and text != (state.follow_ups[-1].text if state.follow_ups else state.objective):
+            step = "Answer its gate with approve or revise" if state.gate() else "Resume it"
+            raise UserError(f"{name} has not answered its last request yet. {step} first.")
+        if sources:
+            from research_swarm.evidence import SourceStore
+
+            added = SourceStore(run.workspace / "sources").add(sources, notify)
+            run.record([f"workspace/sources/{source.id}" for source in added], only_new=True)
+        if delivered:
+            run.journal.append(ev.FollowedUp(text=text, quick=quick))
+
+
+def rollback(run: Run, to: str, workflow: Workflow | None = None) -> None:
+    with owning(run):
+        going_back.rollback(run, to, workflow or find_built_in(run.state.settings))
 
 
 def stop(run: Run) -> None:
@@ -116,7 +143,3 @@ def _open_gate(run: Run, stage: str | None) -> ev.Asked:
     if gate := run.state.gate(stage):
         return gate
     raise UserError(f"The run {run.root.name} is not waiting at a gate; it is {run.status.replace('_', ' ')}.")
-
-
-def _workflow(run: Run) -> Workflow | None:
-    return built_in(run.state.settings) if run.state.settings.workflow in BUILT_IN else None

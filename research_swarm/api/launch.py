@@ -23,9 +23,10 @@ from research_swarm.project.team import load_team, save_team, saved_team
 from research_swarm.report import PAGES
 from research_swarm.store import run as runs
 from research_swarm.store.changes import changed_stages
+from research_swarm.store.files import as_text
 from research_swarm.store.run import Run
 from research_swarm.store.views import owning
-from research_swarm.workflows import built_in
+from research_swarm.workflows import built_in, traits
 
 MAX_OBJECTIVE_BYTES = 1_000_000
 Notify = Callable[[str], None]
@@ -63,8 +64,10 @@ def create(
         raise UserError("The objective is empty. Say what you want, with --objective or --objective-file.")
     if len(objective.encode(errors="replace")) > MAX_OBJECTIVE_BYTES:
         raise UserError("The objective is over 1 MB. Give long material as a paper, or with --data.")
-    if inputs.sources and settings.workflow == "reproduce":
-        raise UserError("--source is for `--workflow research` and `ask`. Give reproduce its papers with --papers.")
+    if inputs.sources and traits(settings).needs_papers:
+        raise UserError(
+            f"--source is for other workflows, such as research. Give {settings.workflow} its papers with --papers."
+        )
     project.load_env()
     papers = _find_papers(project, settings, inputs, notify)
     team, workflow = load_team(project), workflow or built_in(settings)
@@ -76,6 +79,8 @@ def create(
     if idle := [stage for stage in team.extra_roles if stage not in stages]:
         notify(f"EXTRA_ROLES names stages that this workflow does not have: {', '.join(idle)}.")
     runs_dir = runs_dir or project.folder("output")
+    if as_text(place := str(runs_dir.resolve())) != place and any(stage.roles for stage in stages.values()):
+        raise UserError(f"The path {place} is not UTF-8, so agents cannot work there. Choose another --runs-dir.")
     with runs.staging(runs_dir) as staged:
         _populate(staged, papers, inputs, team, notify)
         folder = staged.replace(runs.new_folder(runs_dir, objective, run_id))
@@ -86,7 +91,7 @@ def create(
 
 
 def _find_papers(project: Project, settings: Settings, inputs: Inputs, notify: Notify) -> list[Source]:
-    if settings.workflow != "reproduce" and not (inputs.papers or inputs.input_dir or inputs.week is not None):
+    if not (traits(settings).needs_papers or inputs.papers or inputs.input_dir or inputs.week is not None):
         return []
     return find_papers(inputs.papers, inputs.input_dir or project.folder("input"), inputs.week, notify)
 

@@ -127,10 +127,10 @@ def workflow(name: Literal["reproduce", "research"] = "reproduce") -> Workflow:
     return built_in(Settings(workflow=name))
 
 
-def rollback(run: str | Path, to: str, *, runs_dir: str | Path | None = None) -> None:
+def rollback(run: str | Path, to: str, *, runs_dir: str | Path | None = None, workflow: Workflow | None = None) -> None:
     """Restores the workspace to the approval of the stage `to`. The stages after it go stale."""
     with runs.find(_path(runs_dir) or Project.at().folder("output"), str(run)) as found:
-        commands.rollback(found, to)
+        commands.rollback(found, to, workflow)
 
 
 async def _drive(project: Project, run: Run, options: Options, changes: dict[str, Any]) -> Result:

@@ -18,6 +18,7 @@ from research_swarm.report.standing import IMAGES, band, baseline_caution, best_
 from research_swarm.store import board, handins
 from research_swarm.store.run import JOURNAL, Run, list_runs
 from research_swarm.store.search import BASELINE, Search, Trial
+from research_swarm.workflows import traits
 
 _SHOWN_CHARACTERS = 100_000
 
@@ -38,7 +39,7 @@ def current_search(experiment: Path) -> Run | None:
 
 
 def is_search(run: Run) -> bool:
-    return run.state.settings.workflow == "optimize"
+    return traits(run.state.settings).trials
 
 
 class SearchView:
@@ -108,7 +109,7 @@ class SearchView:
         names = (f"results/receipts/{name}.json" for name in (runs[0].receipts if runs else ()))
         receipts = [found for name in names if (found := handins.load_if_valid(self._run.workspace, name, Receipt))]
         return row | {
-            "diff": "" if old == new else self._run.snapshots.diff(old, new)[:_SHOWN_CHARACTERS],
+            "diff": "" if old == new else self._run.snapshots.diff(old, new, limit=_SHOWN_CHARACTERS),
             "verdict": trial.verdict.reason if trial.verdict else "",
             "runs": [run.model_dump(include={"purpose", "seed", "score", "error", "receipts"}) for run in runs],
             "logs": {f"workspace/{name}": text for r in receipts for name in r.logs if (text := self._log(name))},

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from research_swarm.api import threads
+from research_swarm.api import commands
 from research_swarm.api.launch import Inputs
 from research_swarm.api.preflight import require_git
 from research_swarm.cli.drive import drive
@@ -15,6 +15,7 @@ from research_swarm.project import Project
 from research_swarm.store import run as runs
 from research_swarm.store.repository import Repository
 from research_swarm.store.thread import options_of
+from research_swarm.workflows import traits
 
 
 def ask(project: Project, arguments: Namespace) -> int:
@@ -38,10 +39,9 @@ def ask(project: Project, arguments: Namespace) -> int:
 def _follow_up(project: Project, arguments: Namespace) -> int:
     given = vars(arguments)
     with runs.find(runs_dir(project, arguments), arguments.thread) as run:
-        if threads.is_thread(run):
+        if traits(run.state.settings).follow_ups:
             _refuse_changes(options_of(run), arguments)
-        threads.follow_up(
-            project,
+        commands.follow_up(
             run,
             arguments.request,
             quick="quick" in given,
@@ -53,6 +53,8 @@ def _follow_up(project: Project, arguments: Namespace) -> int:
 
 def _refuse_changes(options: Options, arguments: Namespace) -> None:
     given = vars(arguments)
+    if "quick" in given and options.mode == "digest":
+        raise UserError("This thread was started with --no-model, so --quick does not apply. Start a new thread.")
     changed = {
         "--run-id": "run_id" in given,
         "--no-model": "no_model" in given and options.mode != "digest",

@@ -2,9 +2,8 @@
 
 from argparse import Namespace
 
-from research_swarm.api.launch import Inputs
 from research_swarm.cli.start import begin
-from research_swarm.demo import objective_of, papers_of, scripted_model, sources_of
+from research_swarm.demo import inputs_of, objective_of, scripted_model
 from research_swarm.lab.sandbox import find_sandbox
 from research_swarm.project import Project
 
@@ -17,6 +16,5 @@ def demo(project: Project, arguments: Namespace) -> int:
         settings["no_sandbox"] = True
         if "quiet" not in arguments:
             print(f"The demo runs with no sandbox: {problem}")
-    with scripted_model(workflow) as env, sources_of(workflow) as sources:
-        inputs = Inputs(papers=papers_of(workflow), sources=sources)
+    with scripted_model(workflow) as env, inputs_of(workflow) as inputs:
         return begin(project, arguments, objective_of(workflow), inputs, settings, env=env)

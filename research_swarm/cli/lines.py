@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from research_swarm.cli.search_lines import search_lines
 from research_swarm.contracts import events as ev
 from research_swarm.store.state import RunState
+from research_swarm.workflows import traits
 
 Line = tuple[str, str, str]
 """The role, the text and its style."""
@@ -15,7 +16,7 @@ _CAUSES = {"revise": "you asked for a revision", "rework": "mandatory fixes", "c
 
 def lines(event: ev.Event, state: RunState, *, progress: bool = False) -> Iterator[Line]:
     yield from search_lines(event)
-    if state.settings.workflow == "optimize" and isinstance(event, ev.TurnEnded | ev.Checked | ev.StageApproved):
+    if traits(state.settings).trials and isinstance(event, ev.TurnEnded | ev.Checked | ev.StageApproved):
         return  # its stages hand nothing in
     match event:
         case ev.RunResumed():

@@ -10,6 +10,7 @@ from research_swarm.cli.optimize_flags import add_optimize
 from research_swarm.cli.text import program
 from research_swarm.contracts.errors import UserError
 from research_swarm.store.files import user_path
+from research_swarm.workflows import BUILT_IN
 
 _EXITS = """exit codes: 0 delivered or done; 1 failed, or verify found a difference; 2 bad input or set-up;
 3 paused; 4 delivered with open findings or overruled checks; 130 interrupted"""
@@ -52,7 +53,7 @@ def _add_start(parser: ArgumentParser) -> None:
     add("--papers", nargs="+", action="extend", metavar="ID|URL|PATH", help="in place of the newest input/week_N")
     flags.add_weeks(parser)
     add("--data", type=user_path, metavar="PATH", help="a file or folder for the experiments, copied into the run")
-    add("--workflow", choices=("reproduce", "research"), help="default: reproduce")
+    add("--workflow", choices=[name for name, own in BUILT_IN.items() if not own.command], help="default: reproduce")
     flags.add_sources(parser)
     add("--require", action="append", metavar="PATH", help="a further file, under the workspace, to be delivered")
     add("--run-id", metavar="ID", help="the name of the run's folder")

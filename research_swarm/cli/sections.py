@@ -23,7 +23,7 @@ def question_panel(question: ev.Asked, console: Console) -> RenderableType:
 
 def _rank(section: Section) -> int:
     """The top of a long gate scrolls away, so a diff comes first, and what is in doubt stands by the prompt."""
-    return {"Closing words": 2, "Not checked": 3, "Failed checks": 3}.get(section.title, int(section.kind != "diff"))
+    return {"summary": 2, "unchecked": 3, "failed": 3, "merge": 4}.get(section.purpose, int(section.kind != "diff"))
 
 
 def framed(title: str, body: RenderableType, colour: str, console: Console) -> RenderableType:
@@ -36,10 +36,12 @@ def framed(title: str, body: RenderableType, colour: str, console: Console) -> R
 def render(section: Section) -> list[RenderableType]:
     parts: list[RenderableType] = [Text(plain(section.title), "bold underline")]
     lines = plain(section.text).splitlines()
-    for line in lines[:_LINES_SHOWN]:
+    # A diff's list of files ends at its first empty line, and is shown whole.
+    shown = _LINES_SHOWN + (lines.index("") if section.kind == "diff" and "" in lines else 0)
+    for line in lines[:shown]:
         parts.append(Text(line, {"+": "green", "-": "red"}.get(line[:1], "") if section.kind == "diff" else ""))
-    if len(lines) > _LINES_SHOWN:
-        parts.append(Text(f"… and {len(lines) - _LINES_SHOWN} more lines in the workspace", "dim"))
+    if len(lines) > shown:
+        parts.append(Text(f"… and {len(lines) - shown} more lines in the workspace", "dim"))
     if section.rows:
         parts.append(table(section.columns, section.rows))
     return parts

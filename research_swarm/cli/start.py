@@ -14,6 +14,7 @@ from research_swarm.cli.text import plain
 from research_swarm.contracts.errors import UserError
 from research_swarm.papers import read_text
 from research_swarm.project import Project
+from research_swarm.workflows import traits
 
 
 def start(project: Project, arguments: Namespace) -> int:
@@ -60,7 +61,7 @@ def begin(
 
 def resume(project: Project, arguments: Namespace) -> int:
     with find_run(project, arguments) as run:
-        if run.state.settings.workflow == "optimize":
+        if traits(run.state.settings).trials:
             from research_swarm.cli.optimize import go
 
             return go(project, run, arguments)

@@ -12,6 +12,7 @@ from research_swarm.contracts.errors import UserError
 from research_swarm.project import Project
 from research_swarm.store.manifest import manifest
 from research_swarm.store.run import Run, list_runs
+from research_swarm.workflows import traits
 
 _RUNS_LISTED = 10
 
@@ -32,7 +33,7 @@ def status(project: Project, arguments: Namespace) -> int:
             print(json.dumps(found, indent=2))
         else:
             _show(run, found, recent)
-            if run.state.settings.workflow == "optimize":
+            if traits(run.state.settings).trials:
                 from research_swarm.cli.search_status import show
 
                 show(run)

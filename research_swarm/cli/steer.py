@@ -24,8 +24,8 @@ def approve(project: Project, arguments: Namespace) -> int:
             if activity.kind == "notice":
                 print(plain(activity.text))
         if not run.state.gate(stage):
-            done = run.state.stages[stage].done
-            return _done(run, f"Approved {stage}." if done else f"Your approval of {stage} is recorded.")
+            said = {"approved": f"Approved {stage}.", "stale": f"{stage} is not approved yet."}
+            return _done(run, said.get(run.state.stages[stage].status, f"Your approval of {stage} is recorded."))
         problems = "".join(f"\n- {problem}" for problem in run.state.stages[stage].problems)
         print(plain(f"{stage} is not approved, since its checks fail:{problems}"))
         print("Mend its files and approve again, or use revise, or approve --override.")

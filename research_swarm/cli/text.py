@@ -5,12 +5,14 @@ import shlex
 import sys
 from pathlib import Path
 
+from research_swarm.store.files import as_text
+
 # Control characters but tab and newline, and those that reorder what is shown.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 def plain(text: str) -> str:
-    return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
+    return _UNSAFE.sub("\ufffd", as_text(text).replace("\r\n", "\n"))
 
 
 def one_line(text: str, width: int = 200) -> str:

@@ -11,7 +11,7 @@ from research_swarm.lab.sandbox import Sandbox, find_sandbox
 from research_swarm.project import Project
 from research_swarm.store.files import user_path
 from research_swarm.store.release import unpacked
-from research_swarm.workflows.optimize.audit import verify_search
+from research_swarm.workflows import find_built_in
 
 
 def verify(project: Project, arguments: Namespace) -> int:
@@ -22,7 +22,8 @@ def verify(project: Project, arguments: Namespace) -> int:
             raise UserError(f"There is no sandbox: {sandbox.problem} To run this code unconfined, give --no-sandbox.")
     archive = user_path(arguments.run or "")
     with unpacked(archive) if archive.is_file() else find_run(project, arguments) as run:
-        check = verify_search if run.state.settings.workflow == "optimize" else verify_run
+        workflow = find_built_in(run.state.settings)
+        check = workflow.verify if workflow and workflow.verify else verify_run
         if rerun and (results := run.state.results):
             print(f"If the files are as recorded, {len(results.receipts)} executions run again.", file=sys.stderr)
         outcomes = check(run, rerun=rerun, sandbox=sandbox)

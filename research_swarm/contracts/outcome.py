@@ -1,8 +1,8 @@
 """How a check ends, and what a gate shows."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, ValidationInfo, model_validator
 
 from research_swarm.contracts.base import Record
 
@@ -36,13 +36,34 @@ class Outcome(Record):
         return f"{self.subject}: {self.message}" if self.subject else self.message
 
 
+Purpose = Literal["content", "summary", "files", "unchecked", "failed", "merge"]
+_FORMAT_1_PURPOSES = {"Closing words": "summary", "Files": "files", "Not checked": "unchecked",
+                      "Failed checks": "failed", "Merging": "merge"}  # fmt: skip
+
+
 class Section(Record):
     """One part of what a gate shows. Everything in it is plain text."""
 
     title: str
+    purpose: Purpose = "content"
+    """What views place and style it by. `summary` is the agents' closing words; `unchecked` and `failed` list
+    outcomes, each after "- "; `merge` says that approving merges a change into the user's repository."""
     text: str = ""
     kind: Literal["text", "diff"] = "text"
     columns: list[str] = Field(default_factory=list)
     rows: list[list[str]] = Field(default_factory=list)
     images: list[str | None] = Field(default_factory=list)
     """For each row, an image under the workspace to show beside it."""
+    quote_column: str = ""
+    """The column, if any, whose cells are words quoted from a paper."""
+    data: dict[str, JsonValue] = Field(default_factory=dict)
+    """What identifies the thing shown, for the stage that acts on the approval. Views do not show it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, fields: Any, info: ValidationInfo) -> Any:
+        """A gate that was stored in format 1 tells its sections apart only by their titles."""
+        if info.mode == "python" or "purpose" in fields:
+            return fields
+        quotes = "Quote" if "Quote" in fields.get("columns", ()) else ""
+        return {**fields, "purpose": _FORMAT_1_PURPOSES.get(fields.get("title"), "content"), "quote_column": quotes}

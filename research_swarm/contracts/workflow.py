@@ -70,6 +70,8 @@ class Stage:
     gate: bool = field(default=True, kw_only=True)
     show: Callable[[Context], Sequence[Section]] | None = field(default=None, kw_only=True)
     """What a person needs in order to decide at the gate."""
+    show_edits: bool = field(default=False, kw_only=True)
+    """Whether files that are edited at the gate are shown at a new gate, where otherwise the approval covers them."""
     after: Sequence[str] | None = field(default=None, kw_only=True)
     """The stages that it waits for; by default the one listed before it. Stages that are ready run in parallel."""
     skip: Callable[[Context], str | bool | None] | None = field(default=None, kw_only=True)
@@ -101,3 +103,9 @@ class Workflow:
     """The stage that `revise` reopens in a delivered run; by default the last."""
     publish: Callable[[Context], None] | None = field(default=None, kw_only=True)
     """Writes the deliverable when all stages are done; by default the standard report."""
+    restore: Callable[[Run, str], None] | None = field(default=None, kw_only=True)
+    """Called in a rollback to the named stage, once the snapshots are restored, to put back what they cannot hold."""
+    diff: Callable[[Run], str | None] | None = field(default=None, kw_only=True)
+    """The latest change that the run proposes to something outside it, for the room's Changes tab."""
+    verify: Callable[..., list[Outcome]] | None = field(default=None, kw_only=True)
+    """What the `verify` command calls in place of `engine.verify.verify`, with the same arguments."""

@@ -1,9 +1,18 @@
 """The demo's replies. The coder's first hand-in is faulty, so that the engine can be seen to refuse it."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
+from research_swarm.api.launch import Inputs
 from research_swarm.demo.playback import Part, play, prepared
 from research_swarm.demo.server import Call, Reply, Request
+from research_swarm.project.project import DEFAULT
+
+PAPER = str(DEFAULT / "input/week_1/secretary.pdf")
+
+
+def inputs() -> nullcontext[Inputs]:
+    return nullcontext(Inputs(papers=[PAPER]))
 
 
 def parts() -> dict[str, Part]:

@@ -43,7 +43,7 @@ def brief(stage: Stage, context: Context, team: Team, role: str, delegation: str
         ),
     }
     parts = [f"## {title}\n{text}" for title, text in sections.items() if text]
-    return "\n\n".join([f"Stage: {stage.name}", *parts])
+    return files.as_text("\n\n".join([f"Stage: {stage.name}", *parts]))
 
 
 def _places(stage: Stage, context: Context, role: str) -> str:

@@ -91,7 +91,7 @@ class Engine:
         return ev.RunStopped(status="completed")
 
     def _prepare(self) -> None:
-        finish_rollback(self.run)
+        finish_rollback(self.run, self._workflow)
         sources = [f"workspace/sources/{path.name}" for path in self.run.workspace.glob("sources/S*")]
         self.run.record(["workspace/papers", "team", *sources], only_new=True)
 
@@ -169,8 +169,9 @@ class Engine:
             )
 
     def _publish(self) -> None:
-        from research_swarm.report import publish
+        from research_swarm.report import keep_delivered, publish
 
+        keep_delivered(self.run)
         if self._workflow.publish:
             self._workflow.publish(self._context(""))
         else:

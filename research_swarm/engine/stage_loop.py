@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Interrupted, Paused, Refusal
-from research_swarm.contracts.outcome import Outcome, Section
+from research_swarm.contracts.outcome import Outcome, Purpose, Section
 from research_swarm.contracts.workflow import Stage
 from research_swarm.controllers.base import check_budget, in_thread
 from research_swarm.engine.checking import run_checks
@@ -136,10 +136,10 @@ class StageLoop:
         except Refusal:
             shown = [_files(progress)]
         sections = [
-            Section(title="Closing words", text=progress.summary),
+            Section(title="Closing words", purpose="summary", text=progress.summary),
             *shown,
-            _outcomes("Not checked", [o for o in progress.outcomes if o.status == "not checked"]),
-            _outcomes("Failed checks", progress.problems),
+            _outcomes("Not checked", "unchecked", [o for o in progress.outcomes if o.status == "not checked"]),
+            _outcomes("Failed checks", "failed", progress.problems),
         ]
         text = f"The checks of {self.stage.name} failed." if progress.problems else f"Approve {self.stage.name}?"
         sections = [section for section in sections if section.text or section.rows]
@@ -156,6 +156,11 @@ class StageLoop:
             self.run.notice(f"{RESULTS} was edited. Results come only from receipts, so it is put back.")
             write_results(self.run)
         if self._edited():
+            if self.stage.show_edits:
+                self.run.notice(f"The files of {name} were edited, so they are checked and shown again first.")
+                feedback = ["The user edited this stage's files at its gate. Keep those changes."]
+                self.run.journal.append(ev.StageReopened(stage=name, cause="changed", feedback=feedback))
+                return
             self.run.notice(f"The files of {name} were edited, so its checks run again.")
             self._check(attempt=False)
         if not self.progress.problems:
@@ -173,8 +178,8 @@ class StageLoop:
 
 
 def _files(progress: StageState) -> Section:
-    return Section(title="Files", text="\n".join(progress.files))
+    return Section(title="Files", purpose="files", text="\n".join(progress.files))
 
 
-def _outcomes(title: str, outcomes: list[Outcome]) -> Section:
-    return Section(title=title, text="\n".join(dict.fromkeys(f"- {outcome}" for outcome in outcomes)))
+def _outcomes(title: str, purpose: Purpose, outcomes: list[Outcome]) -> Section:
+    return Section(title=title, purpose=purpose, text="\n".join(dict.fromkeys(f"- {outcome}" for outcome in outcomes)))

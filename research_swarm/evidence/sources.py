@@ -19,7 +19,7 @@ from research_swarm.papers.arxiv_ids import parse_id
 from research_swarm.papers.files import is_passed_over, read_bytes
 from research_swarm.papers.find import Notify, silent
 from research_swarm.papers.labels import Reading
-from research_swarm.store.files import user_path
+from research_swarm.store.files import as_text, user_path
 
 MAX_FILES = 500
 _TYPES = {".pdf": "application/pdf", ".html": "text/html", ".htm": "text/html"}
@@ -114,9 +114,7 @@ class SourceStore:
                         raise
                     notify(f"Passed over: {error}")
                     continue
-                address = (
-                    Path(given.resolve().name, file.relative_to(given)).as_posix().encode(errors="replace").decode()
-                )
+                address = as_text(Path(given.resolve().name, file.relative_to(given)).as_posix())
                 added.append(self._keep("file", address, address, data, reading))
             if len(added) == before:
                 raise UserError(f"{given} holds no file with text. Sources are PDFs, web pages and text files.")

@@ -18,6 +18,7 @@ from research_swarm.papers.files import MAX_CHARACTERS, MAX_PAGES, read_bytes, r
 from research_swarm.papers.find import Notify, Source, silent
 from research_swarm.papers.labels import Reading
 from research_swarm.papers.latex import project
+from research_swarm.store.files import as_text
 
 if TYPE_CHECKING:
     from research_swarm.papers.arxiv import Download
@@ -99,7 +100,7 @@ def _arxiv_job(download: "Download") -> _Job:
 
 def _place(source: Source, job: _Job, into: Path, notify: Notify) -> Paper:
     name = source.source if source.kind == "arxiv" else Path(source.source).resolve().name
-    name = name.encode(errors="replace").decode()
+    name = as_text(name)
     with tempfile.TemporaryDirectory(dir=into, prefix=".") as scratch:
         staged = Path(scratch) / "paper"
         for attempt in count(1):

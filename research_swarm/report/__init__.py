@@ -1,9 +1,7 @@
 """What a run delivers: prose whose every value comes from the record, in one page that needs nothing else."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from research_swarm.store.run import Run
+from research_swarm.store import files
+from research_swarm.store.run import Run
 
 PAGES = ("report.html", "report.md")
 """Under the run folder."""
@@ -11,8 +9,15 @@ VALUES = "results/report_values.json"
 """Under the workspace: each placeholder of the prose, with the value that was printed for it."""
 
 
-def publish(run: "Run") -> None:
+def publish(run: Run) -> None:
     """Writes `report.html`, `report.md` and the report's values, and journals their hashes."""
     from research_swarm.report.document import write
 
     write(run)
+
+
+def keep_delivered(run: Run) -> None:
+    """Copies the report that was last delivered to `report.earlier-N.html` and `.md`, before a new one is written."""
+    for name in files.walk(run.root, PAGES):
+        if kept := run.place_for_earlier(name):
+            files.write(kept, (run.root / name).read_bytes())

@@ -83,7 +83,7 @@ def image(root: Path, name: str, description: str) -> Markup:
 
 def printable(text: str) -> str:
     """Replaces the characters that would drive a terminal or reorder the text around them."""
-    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
+    return _CONTROLS.sub("\ufffd", files.as_text(text).replace("\r\n", "\n"))
 
 
 @cache

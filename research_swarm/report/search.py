@@ -4,18 +4,18 @@ import json
 
 from markupsafe import Markup
 
-from research_swarm.report import page, standing
+from research_swarm.report import keep_delivered, page, standing
 from research_swarm.report.staircase import staircase
 from research_swarm.store import files
 from research_swarm.store.run import Run
 from research_swarm.store.search import BASELINE, Search, Trial, report_of
 
 _TONES = {"confirmed": "good", "failed": "bad", "running": "unsure"}
-_DIFF_CHARACTERS = 200_000
 
 
 def write(run: Run) -> None:
     """Writes `report.html` in the run's folder, with a copy in the experiment's, and the best's files."""
+    keep_delivered(run)
     search = Search(run)
     standing.write_best(search)
     setup = search.setup
@@ -86,9 +86,7 @@ def _winner(search: Search) -> Markup:
         rows = [(k, json.dumps(v), json.dumps(baseline.params.get(k))) for k, v in started.params.items()]
         parts.append(page.table(["Parameter", "Winner", "Baseline"], rows))
     if started.code != baseline.code:
-        diff = run.snapshots.diff(baseline.snapshot, started.snapshot)
-        cut = "\n… and more, in the run's snapshots" if len(diff) > _DIFF_CHARACTERS else ""
-        parts.append(Markup("<pre>{}{}</pre>").format(diff[:_DIFF_CHARACTERS], cut))
+        parts.append(Markup("<pre>{}</pre>").format(run.snapshots.diff(baseline.snapshot, started.snapshot)))
     where = f"Its parameters and any edited files are in {standing.files_of(search, best).relative_to(run.root)}/"
     if artifacts := standing.artifacts_of(search, best):
         names = files.walk(run.workspace, [str(artifacts.relative_to(run.workspace))])

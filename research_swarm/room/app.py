@@ -16,7 +16,6 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
 from research_swarm.api.search import SearchView
-from research_swarm.api.threads import worktree_diff
 from research_swarm.contracts.errors import UserError
 from research_swarm.papers.files import MAX_BYTES, MAX_PAPERS
 from research_swarm.room import files, starting, steering, stream, timeline, views
@@ -24,6 +23,7 @@ from research_swarm.room.catalogue import Catalogue
 from research_swarm.room.guard import Guard
 from research_swarm.store.handins import explain
 from research_swarm.store.run import Run
+from research_swarm.workflows import BUILT_IN, find_built_in
 
 _HERE = Path(__file__).parent
 _STATIC = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -52,7 +52,7 @@ def _routes() -> list[Route | Mount]:
         Route("/runs/{key}/commands", _command, methods=["POST"], max_body_size=_MAX_COMMAND_BYTES),
         of_run("history", _history),
         of_run("gates/{question:int}", _gate),
-        of_run("changes", lambda run, _: worktree_diff(run)),
+        of_run("changes", _changes),
         of_run("trials/{trial:int}", lambda run, request: SearchView(run).trial(request.path_params["trial"])),
         of_run("browse/{name:path}", lambda run, request: files.describe(run.root, request.path_params["name"])),
         of_run("files/{name:path}", lambda run, request: files.send(run.root, request.path_params["name"])),
@@ -77,6 +77,11 @@ def _page(request: Request) -> Response:
             base=base,
             modules="\n".join(f'<link rel="modulepreload" href="{base}/static/{name}">' for name in modules),
             first=html.escape(_catalogue(request).first()),
+            workflows="".join(
+                f'<option value="{name}">{html.escape(own.label)}</option>'
+                for name, own in BUILT_IN.items()
+                if own.label
+            ),
             max_bytes=MAX_BYTES,
             max_papers=MAX_PAPERS,
         )
@@ -106,6 +111,11 @@ def _gate(run: Run, request: Request) -> object:
     if question := run.state.questions.get(request.path_params["question"]):
         return views.sections(question)
     raise HTTPException(404, "This gate has been answered.")
+
+
+def _changes(run: Run, _: Request) -> object:
+    workflow = find_built_in(run.state.settings)
+    return workflow.diff(run) if workflow and workflow.diff else None
 
 
 async def _upload(request: Request) -> Response:

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response, StreamingResponse
 
 from research_swarm.room.prose import prose
-from research_swarm.store.files import is_litter
+from research_swarm.store.files import as_text, is_litter, on_disk
 
 _IMAGES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif",
            ".webp": "image/webp", ".svg": "image/svg+xml"}  # fmt: skip
@@ -60,7 +60,7 @@ def send(root: Path, name: str) -> Response:
 def _open(root: Path, name: str) -> int:
     """A descriptor of a folder, or of a regular file that has no other name."""
     missing = HTTPException(404, f"This run has no file {name} that can be shown.")
-    parts = [part for part in name.split("/") if part]
+    parts = [part for part in on_disk(root, name).split("/") if part]
     if any(part == ".." or _hidden(part) for part in parts):
         raise missing
     descriptor = os.open(root, os.O_RDONLY)
@@ -95,7 +95,7 @@ def _folder(descriptor: int) -> dict[str, Any]:
             except OSError:  # it has gone since
                 continue
             if not _hidden(entry.name) and _servable(found):
-                name = os.fsencode(entry.name).decode(errors="replace")
+                name = as_text(entry.name)
                 listed.append({"name": name, "folder": stat.S_ISDIR(found.st_mode), "size": found.st_size})
     listed.sort(key=lambda entry: (not entry["folder"], entry["name"]))
     return {"kind": "folder", "entries": listed[:_LISTED], "more": max(0, len(listed) - _LISTED)}

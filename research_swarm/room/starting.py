@@ -5,7 +5,6 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Literal
 
 from pydantic import Field
 from starlette.requests import Request
@@ -17,6 +16,7 @@ from research_swarm.contracts.settings import ApprovalMode, BashMode
 from research_swarm.papers.arxiv_ids import read_ids
 from research_swarm.papers.files import MAX_BYTES, MAX_PAPERS
 from research_swarm.project import Project
+from research_swarm.workflows import BUILT_IN
 
 _LONGEST_ARGUMENT = 100_000
 
@@ -25,7 +25,7 @@ class NewRun(Record):
     objective: str
     uploads: list[str] = Field(default_factory=list)
     arxiv: str = ""
-    workflow: Literal["reproduce", "research", "ask"] = "reproduce"
+    workflow: str = "reproduce"
     approval_mode: ApprovalMode | None = None
     bash: BashMode | None = None
     budget: float | None = Field(default=None, ge=0)
@@ -82,10 +82,12 @@ def _arxiv_ids(typed: str) -> list[str]:
 def _launch(project: Project, runs_dir: Path, wish: NewRun, papers: list[str]) -> Path:
     if not wish.objective.strip():
         raise UserError("The objective is empty. Say what you want.")
+    if not (own := BUILT_IN.get(wish.workflow)) or not own.label:
+        raise UserError(f"A workflow named {wish.workflow[:80]!r} cannot be started from the room.")
     settings = wish.model_dump(include={"approval_mode", "bash", "budget"}, exclude_none=True)
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     flags += [f"--runs-dir={runs_dir}", "--detach", "--quiet"]
-    if wish.workflow == "ask":
+    if own.command:
         if wish.arxiv.strip():
             raise UserError(
                 "A thread takes files, not arXiv ids. Name the papers in the objective, or drop their PDFs."
@@ -94,7 +96,7 @@ def _launch(project: Project, runs_dir: Path, wish: NewRun, papers: list[str]) -
             raise UserError("The objective of a thread is over 100 kB. Give long material as a file.")
         # With a space in front, it cannot be taken for a flag.
         request = " " + wish.objective.replace("\0", "")
-        return _started(project, ["ask", request, *flags, *(f"--source={paper}" for paper in papers)])
+        return _started(project, [own.command, request, *flags, *(f"--source={paper}" for paper in papers)])
     # The byte order mark leaves the reader no encoding to guess.
     with tempfile.NamedTemporaryFile("w", encoding="utf-8-sig") as objective:
         objective.write(wish.objective)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from research_swarm.api import commands, search, threads
+from research_swarm.api import commands, search
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.errors import UserError
@@ -82,7 +82,7 @@ class FollowUp(Record):
     text: str
 
     def apply(self, project: Project, run: Run) -> None:
-        threads.follow_up(project, run, self.text)
+        commands.follow_up(run, self.text)
         _go_on(project, run)
 
 

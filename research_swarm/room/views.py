@@ -1,16 +1,14 @@
 """A run's state, as the page shows it."""
 
-import re
 from typing import Any
 
-from research_swarm.api.threads import is_thread
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.outcome import Section
 from research_swarm.room.prose import prose
 from research_swarm.store.changes import staleness
 from research_swarm.store.run import Run
 from research_swarm.store.state import AgentState, RunState
-from research_swarm.store.thread import options_of
+from research_swarm.workflows import traits
 
 _URGENCY = {"waiting": 0, "failed": 1, "indeterminate": 1, "running": 2}
 _HEADLINES = {
@@ -62,8 +60,8 @@ def detail(run: Run) -> dict[str, Any]:
         "open_findings": state.open_findings,
         "overridden": state.overridden,
         "report": (run.root / "report.html").is_file(),
-        "thread": is_thread(run),
-        "worktree": is_thread(run) and bool(options_of(run).repo),
+        "thread": traits(state.settings).follow_ups,
+        "worktree": bool(run.journal.find(ev.GitIntended)),
         "progress": _progress(run) if line["status"] == "running" else None,
         "stages": [
             {"name": n, "status": "stale" if n in stale else s.status, "attempts": s.attempt_count}
@@ -85,7 +83,7 @@ def sections(question: ev.Asked) -> list[dict[str, Any]]:
 
 def _prose(section: Section) -> list[Any] | None:
     """Only a document is read as Markdown, which would garble a list of files or a traceback."""
-    is_document = section.text.startswith("#") or section.title == "Closing words"
+    is_document = section.text.startswith("#") or section.purpose == "summary"
     return prose(section.text) if section.kind == "text" and is_document else None
 
 
@@ -101,8 +99,7 @@ def _open_questions(state: RunState, owned: bool) -> list[ev.Asked]:
 
 def _question(question: ev.Asked, state: RunState) -> dict[str, Any]:
     failed = question.kind == "gate" and bool(state.stages[question.stage].problems)
-    followers = (name for name, stage in state.stages.items() if question.stage in stage.after)
-    merges = state.settings.workflow == "ask" and any(re.fullmatch(r"(\d+-)?merge", name) for name in followers)
+    merges = any(section.purpose == "merge" for section in question.sections)
     fields = question.model_dump(include={"kind", "stage", "text"})
     return fields | {"id": question.seq, "headline": headline(question), "failed": failed, "merges": merges}
 

@@ -20,6 +20,22 @@ LITTER = (
 )
 """Patterns of the names that tools, systems and editors leave behind."""
 _LITTER = re.compile("|".join(map(fnmatch.translate, LITTER)), re.IGNORECASE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SPELLED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
+
+
+def as_text(text: str) -> str:
+    """Makes text valid Unicode. A byte of a file's name that is not UTF-8 is spelled out, as in `caf\\xe9.csv`.
+
+    The journal, the views and the briefs all know such a file by this spelling, and `on_disk` finds it again.
+    """
+    return _SURROGATE.sub(lambda m: f"\\x{ord(m[0]) & 0xFF:x}" if "\udc80" <= m[0] <= "\udcff" else "?", text)
+
+
+def on_disk(root: Path, name: str) -> str:
+    """The system's name for the file under `root` that `as_text` spells `name`."""
+    raw = _SPELLED_BYTE.sub(lambda m: chr(0xDC00 + int(m[1], 16)), name)
+    return name if raw == name or os.path.lexists(root / name) else raw
 
 
 def is_litter(name: str) -> bool:
@@ -58,7 +74,7 @@ def is_under(name: str, paths: Iterable[str]) -> bool:
 def regular_file(root: Path, name: str) -> Path:
     """The file `name` under `root`. Refuses one that is missing, lies outside, or is reached through a link."""
     root = root.resolve()
-    path = Path(os.path.normpath(root / name))
+    path = Path(os.path.normpath(root / on_disk(root, name)))
     try:
         if not path.is_relative_to(root) or path.resolve() != path:
             raise Refusal(f"{name} is a link or lies outside the workspace; write a real file there.")
@@ -75,7 +91,8 @@ def sha256(path: Path) -> str:
 
 
 def hashes(root: Path, paths: Iterable[str] = (".",)) -> dict[str, str]:
-    return {name: sha256(root / name) for name in walk(root, paths)}
+    """The SHA-256 of each file in `paths`, by its name as the journal spells it."""
+    return {as_text(name): sha256(root / name) for name in walk(root, paths)}
 
 
 def digest(value: object) -> str:
@@ -100,7 +117,7 @@ def write(path: Path, content: str | bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        partial.write_bytes(as_text(content).encode() if isinstance(content, str) else content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -177,7 +177,9 @@ def _questions(state: RunState, event: ev.Event) -> None:
             question = state.questions.pop(event.question)
             if question.kind == "gate":
                 state.stages[question.stage].answer = event
-            elif event.choice == "text":
+                if event.text and event.choice != "revise":
+                    state.notes.append(Note(stage=question.stage, text=event.text))
+            elif event.text and question.kind == "question":
                 state.notes.append(Note(stage=question.stage, text=f"Asked: {question.text}\nAnswered: {event.text}"))
 
 

@@ -15,6 +15,7 @@ from typing import TypeVar
 from research_swarm.contracts import events as ev
 from research_swarm.contracts import search  # noqa: F401 (an event's type is known once its module is imported)
 from research_swarm.contracts.errors import UserError
+from research_swarm.store.files import as_text
 from research_swarm.store.fold import apply
 from research_swarm.store.state import RunState
 
@@ -90,8 +91,8 @@ class Journal:
                     self._db.execute(f"PRAGMA user_version = {FORMAT}")
                     self._format = FORMAT
                 event.seq = self.state.seq + 1
-                # Through `json`, because model text may hold lone surrogates, which pydantic will not write.
-                data = json.dumps(event.model_dump(), ensure_ascii=False).encode(errors="replace").decode()
+                # Through `json`, because names and model text may hold lone surrogates, which pydantic will not write.
+                data = json.dumps(_valid(event.model_dump()), ensure_ascii=False)
                 try:
                     self._db.execute("INSERT INTO events VALUES (?, ?, ?)", (event.seq, event.type, data))
                     break
@@ -149,3 +150,12 @@ class Journal:
         for event in events:
             for listener in self.listeners:
                 listener(event)
+
+
+def _valid(value: object) -> object:
+    """A JSON value with all its text made valid Unicode."""
+    if isinstance(value, dict):
+        return {_valid(key): _valid(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_valid(item) for item in value]
+    return as_text(value) if isinstance(value, str) else value

@@ -37,6 +37,8 @@ def pack(run: Run) -> None:
             for folder, name in [*((run.root, name) for name in names), *((root, name) for name in files.walk(root))]:
                 archive.add(folder / name, f"{run.state.run_id}/{name}", filter=_anonymous)
         (run.root / ARCHIVE).parent.mkdir(exist_ok=True)
+        if (run.root / ARCHIVE).exists() and (kept := run.place_for_earlier(ARCHIVE)):  # it holds the earlier paper
+            (run.root / ARCHIVE).replace(kept)
         packed.replace(run.root / ARCHIVE)
     run.record([ARCHIVE])
 
@@ -47,7 +49,7 @@ def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
 
 
 def extract(archive: Path, folder: Path) -> None:
-    """Its regular files that lie within the folder. Python has a filter for this only from 3.11.4."""
+    """Unpacks those regular files that lie within the folder. Python has a filter for this only from 3.11.4."""
     with tarfile.open(archive) as opened:
         for member in opened:
             path = (folder / member.name).resolve()

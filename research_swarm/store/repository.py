@@ -58,7 +58,7 @@ class Repository:
         # In a session of its own, so that Ctrl-C cannot stop it halfway.
         done = subprocess.run(
             [*command, *arguments],
-            input=stdin.encode(errors="replace"),
+            input=os.fsencode(stdin),
             capture_output=True,
             env=clean | env,
             start_new_session=True,
@@ -114,8 +114,9 @@ class Repository:
         return {"GIT_DIR": directory, "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(scratch / "index")}
 
 
-def complete_worktree(run: Run, point: int) -> None:
-    """After a rollback to the approval at `point`, puts back what would otherwise be merged as a deletion."""
+def complete_worktree(run: Run, to: str) -> None:
+    """After a rollback to the approval of `to`, puts back what would otherwise be merged as a deletion."""
+    point = run.state.stages[to].approved_seq
     if (checkout := run.state.settings.options.get("repo")) and (made := done_steps(run, "worktree")):
         stages = sorted(run.state.stages.values(), key=lambda stage: stage.approved_seq)
         standing = [stage for stage in stages if stage.status == "approved" and stage.approved_seq <= point]

@@ -89,10 +89,18 @@ class Run:
 
     def record(self, paths: Iterable[str], *, only_new: bool = False) -> None:
         """Journals the hashes of files or folders that the engine wrote, given relative to the run folder."""
-        names = [name for name in files.walk(self.root, paths) if not (only_new and name in self.state.files)]
-        found = {name: files.sha256(self.root / name) for name in names}
+        names = {files.as_text(name): self.root / name for name in files.walk(self.root, paths)}
+        found = {
+            name: files.sha256(path) for name, path in names.items() if not (only_new and name in self.state.files)
+        }
         if changed := {name: sha for name, sha in found.items() if self.state.files.get(name) != sha}:
             self.journal.append(ev.FilesRecorded(files=changed))
+
+    def place_for_earlier(self, name: str) -> Path | None:
+        """Where the file `name` of the last delivery is to be kept. None before any delivery, or once it is kept."""
+        deliveries = sum(event.status == "completed" for event in self.journal.find(ev.RunStopped))
+        path = self.root / Path(name).name.replace(".", f".earlier-{deliveries}.", 1)
+        return path if deliveries and not path.exists() else None
 
     def notice(self, text: str) -> None:
         """Tells whoever is watching."""

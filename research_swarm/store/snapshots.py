@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from research_swarm.store import files
+from research_swarm.store import diffs, files
 
 
 class Snapshots:
@@ -69,8 +69,10 @@ class Snapshots:
                 path.unlink(missing_ok=True)
         self.extract(commit, self._workspace, paths)
 
-    def diff(self, old: str, new: str, paths: Iterable[str] = ()) -> str:
-        return self._git("diff", "--no-ext-diff", "--end-of-options", old, new, "--", *paths).decode(errors="replace")
+    def diff(self, old: str, new: str, paths: Iterable[str] = (), *, limit: int = 200_000) -> str:
+        """What changed between two snapshots, laid out by `diffs.readable`."""
+        command = ["diff", "--no-ext-diff", "--end-of-options", old, new, "--", *paths]
+        return diffs.readable(self._git(*command), limit)
 
     def _create(self) -> None:
         # Archives and copies drop empty folders, and Git does not know a repository without these two.
@@ -82,6 +84,7 @@ class Snapshots:
     def _git(self, *arguments: str, stdin: IO[bytes] | int = subprocess.DEVNULL) -> bytes:
         environment = {"PATH": os.environ.get("PATH", ""), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
         command = ["git", "--bare", "--git-dir", str(self.repository), "-c", f"core.hooksPath={os.devnull}"]
+        command += ["-c", "core.quotePath=false"]
         done = subprocess.run(
             [*command, *arguments], stdin=stdin, capture_output=True, env=environment, start_new_session=True
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from research_swarm.contracts.ask import Approach, Options
 from research_swarm.contracts.evidence import EVIDENCE
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.store import handins
+from research_swarm.store import diffs, files, handins
 from research_swarm.store.run import Run
 
 
@@ -63,6 +63,14 @@ def turns(run: Run) -> list[Turn]:
     mode = options_of(run).mode
     requests = [(run.state.objective, False), *((event.text, event.quick) for event in run.state.follow_ups)]
     return [Turn(number, text, "quick" if quick else mode) for number, (text, quick) in enumerate(requests, 1)]
+
+
+def latest_diff(run: Run) -> str | None:
+    """The latest change to the repository that the engine checked. None without `--repo`, or before the first."""
+    for turn in reversed(turns(run)):
+        for name in files.walk(run.workspace, [turn.path("change.diff")]):
+            return diffs.readable((run.workspace / name).read_bytes())
+    return None
 
 
 def turn_of(run: Run, stage: str) -> Turn:

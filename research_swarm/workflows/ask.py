@@ -13,8 +13,8 @@ from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Stage, Workflow
 from research_swarm.engine.context import Context
 from research_swarm.report.thread import publish
-from research_swarm.store.repository import WORKTREE
-from research_swarm.store.thread import Turn, turns
+from research_swarm.store.repository import WORKTREE, complete_worktree
+from research_swarm.store.thread import Turn, latest_diff, turns
 from research_swarm.workflows.asking import briefs, git
 from research_swarm.workflows.asking.digest import digest
 from research_swarm.workflows.common.evidence_tools import evidence_tools
@@ -31,6 +31,8 @@ def ask(settings: Settings) -> Workflow:
         [*opening, first],
         tools=evidence_tools(),
         expand=_rest,
+        restore=complete_worktree,
+        diff=latest_diff,
         revise_from=lambda run: turns(run)[-1].final,
         publish=lambda context: publish(context.run),
     )

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from research_swarm.api import threads
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
 from research_swarm.demo.playback import Part, play
 from research_swarm.demo.server import Call
 from research_swarm.store.repository import Repository
 from research_swarm.store.run import Run
+from research_swarm.workflows import built_in
 from tests import crashes
 from tests.harness import ROOT, UNATTENDED, needs_sandbox
 
@@ -114,7 +114,7 @@ def test_the_user_sees_a_tested_diff_asks_for_changes_and_merges(swarm, repo):
         swarm.events(ev.GitIntended)[-1].commit == repo.head and repo.head in (swarm.root / "report.html").read_text()
     )
     with Run(swarm.root) as run:
-        assert threads.is_thread(run) and "+Multiplies." in threads.worktree_diff(run)
+        assert "+Multiplies." in built_in(run.state.settings).diff(run)
     swarm.cli("verify", code=0)
 
 

@@ -184,7 +184,7 @@ def test_rollback_changes_after_approval_and_another_round(swarm):
         swarm.cli("rollback", "--to", "plan", code=0)
     assert list(swarm.statuses().values()) == ["approved"] * 2 + ["stale"] * 4
     assert not (swarm.workspace / "code").exists() and not (swarm.workspace / "results/results.json").exists()
-    assert sorted(path.name for path in swarm.root.glob("report*")) == [
+    assert sorted(path.name for path in swarm.root.glob("report.[!e]*")) == [
         "report.before-rollback-1.html",
         "report.before-rollback-1.md",
     ]

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from research_swarm.contracts.outcome import Section
 from research_swarm.demo.playback import Part, play
 from research_swarm.store.release import extract
+from research_swarm.store.run import Run
 from tests import small
 from tests.harness import ROOT, UNATTENDED, UNCONFINED, needs_sandbox
 
@@ -73,6 +75,14 @@ def test_a_released_gate_is_shown_and_the_run_goes_on_from_it(swarm, kind, shown
     swarm.cli("verify", "run", "--rerun", *UNCONFINED, code=0)
 
 
+def test_the_sections_of_a_released_gate_get_their_purposes(swarm):
+    with Run(unpack(swarm, "merge-gate")) as run:
+        purposes = {section.title: section.purpose for section in run.state.gate().sections}
+    assert purposes.items() >= {"Closing words": "summary", "Diff": "content", "Merging": "merge"}.items()
+    assert Section.model_validate_json('{"title": "Claims", "columns": ["Quote"]}').quote_column == "Quote"
+    assert Section.model_validate_json(Section(title="Merging").model_dump_json()).purpose == "content"
+
+
 def test_a_released_paper_is_written_again(swarm):
     unpack(swarm, "research")
     manuscript = {
@@ -88,6 +98,8 @@ def test_a_released_paper_is_written_again(swarm):
     swarm.cli("revise", "run", "--feedback", "Say it in plain words", code=0)
     swarm.cli("resume", "run", *UNCONFINED, code=0)
 
+    swarm.cli("verify", swarm.root / "release.earlier-1.tar.gz", code=0)
+    assert "Its mean is" in (swarm.root / "report.earlier-1.html").read_text()
     assert "On average it shows" in (swarm.workspace / "writing/main.tex").read_text()
     swarm.cli("verify", "run", "--rerun", *UNCONFINED, code=0)
 
@@ -95,9 +107,11 @@ def test_a_released_paper_is_written_again(swarm):
 def test_a_released_thread_takes_a_follow_up(swarm):
     root = unpack(swarm, "thread")
 
+    first = (root / "report.html").read_text()
     swarm.cli("ask", "--thread", root, "And in the long run?", code=0)
 
     report = (root / "report.html").read_text()
+    assert (root / "report.earlier-2.html").read_text() == first  # it was delivered twice
     assert "And in the long run?" in report and "What is the mean of a fair die?" in report
     swarm.cli("verify", root, code=0)
 
@@ -121,9 +135,11 @@ def test_a_released_search_is_launched_again(swarm):
     root = stored.rename(experiment / "journal" / stored.name)
     launch = ("--experiment-root", experiment, "--proposer", "optuna", "--no-frontend", *UNCONFINED)
 
+    first = (root / "report.html").read_text()
     swarm.cli("optimize", "launch", *launch, "--max-trials", "6", code=0)
 
     status = json.loads(swarm.cli("optimize", "status", "--experiment-root", experiment, "--json", code=0).stdout)
+    assert (root / "report.earlier-2.html").read_text() == first  # it was delivered twice
     assert status["trials"] == 6 and [path.parents[1] for path in experiment.glob("journal/2*/.state/*.db")] == [root]
     swarm.cli("verify", root, code=0)
 

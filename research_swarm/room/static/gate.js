@@ -12,15 +12,15 @@ export function gate(body, run, question) {
 }
 
 /** What is in doubt comes first, then what the engine laid out, and the agents' long documents last. */
-function rank({ title, prose }) {
-  if (title === "Failed checks") return 0;
-  if (title === "Closing words") return 1;
-  return prose || title === "Files" ? 3 : 2;
+function rank({ purpose, prose }) {
+  if (purpose === "failed") return 0;
+  if (purpose === "summary") return 1;
+  return prose || purpose === "files" ? 3 : 2;
 }
 
 function part(run, section) {
-  const { title, rows } = section;
-  if (title === "Closing words") return h("blockquote.closing", { tabindex: 0 }, h("h2.unseen", title), text(section));
+  const { title, purpose, rows } = section;
+  if (purpose === "summary") return h("blockquote.closing", { tabindex: 0 }, h("h2.unseen", title), text(section));
   const listed = section.images.some(Boolean)
     ? besideCrops(run, section)
     : rows.length > 0 && table(section.columns, rows);
@@ -30,7 +30,7 @@ function part(run, section) {
 function text(section) {
   if (section.kind === "diff") return diff(section.text);
   if (section.prose) return prose(section.prose);
-  const tone = { "Failed checks": "notice.bad", "Not checked": "notice.unsure" }[section.title];
+  const tone = { failed: "notice.bad", unchecked: "notice.unsure" }[section.purpose];
   if (!tone) return h("p.verbatim", section.text);
   const items = section.text.split(/^- /m).filter(Boolean);
   return h(
@@ -40,7 +40,7 @@ function text(section) {
 }
 
 /** Rows that cite the same crop share it. */
-function besideCrops(run, { columns, rows, images }) {
+function besideCrops(run, { columns, rows, images, quote_column }) {
   const groups = Map.groupBy(rows, (_, index) => images[index]);
   return [...groups].map(([image, cited]) => {
     const ids = cited.map(([id]) => id).join(", ");
@@ -51,16 +51,16 @@ function besideCrops(run, { columns, rows, images }) {
       "div.pair",
       h(
         "div",
-        cited.map((row) => claim(columns, row)),
+        cited.map((row) => claim(columns, quote_column, row)),
       ),
       crop && h("a.crop", { href: link(run.key, "files", `workspace/${image}`) }, crop),
     );
   });
 }
 
-function claim(columns, [id, words, ...rest]) {
+function claim(columns, quoteColumn, [id, words, ...rest]) {
   const details = rest.map((value, index) => [columns[index + 2], value]).filter(([, value]) => value);
-  const quote = details.find(([name]) => name === "Quote");
+  const quote = details.find(([name]) => name === quoteColumn);
   const facts = details
     .filter((detail) => detail !== quote)
     .map(([name, value]) => h("span", `${name} `, h("b", value)));

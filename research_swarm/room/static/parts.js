@@ -27,13 +27,13 @@ function grow(part, namespace) {
 }
 
 export function diff(text) {
-  let inHunk = false;
+  let part = "list";
   const kind = (line) => {
     if (/^(diff |@@)/.test(line)) {
-      inHunk = line.startsWith("@@");
-      return inHunk ? "hunk" : "file";
+      part = line.startsWith("@@") ? "hunk" : "file";
+      return part;
     }
-    return inHunk ? ({ "+": "good", "-": "bad" }[line[0]] ?? "") : "meta";
+    return { list: "list", file: "meta", hunk: { "+": "good", "-": "bad" }[line[0]] ?? "" }[part];
   };
   const lines = text.trimEnd().split(/\r?\n/);
   const shown = lines.slice(0, DIFF_LINES).map((line) => h(`span.${kind(line)}`, `${exposed(line)}\n`));

@@ -52,7 +52,9 @@ def gate(context: Context) -> list[Section]:
         *sections,
         Section(title="Diff", kind="diff", text=diff[:_LONGEST_DIFF] + cut),
         Section(title="Tests", text=f"{tested.status}: {tested.message}\n{tested.data.get('output', '')}"),
-        Section(title="Merging", text=f"Approving merges this into {where}. To ask for changes, revise."),
+        Section(
+            title="Merging", purpose="merge", text=f"Approving merges this into {where}. To ask for changes, revise."
+        ),
     ]
 
 

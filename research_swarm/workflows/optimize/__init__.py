@@ -15,6 +15,7 @@ from research_swarm.contracts.workflow import Stage, Workflow
 from research_swarm.engine.context import Context
 from research_swarm.store.search import BASELINE, Search
 from research_swarm.workflows.optimize import confirmation
+from research_swarm.workflows.optimize.audit import verify_search
 from research_swarm.workflows.optimize.bench import Bench
 from research_swarm.workflows.optimize.manager import Manager, Proposer
 
@@ -25,7 +26,7 @@ def optimize(settings: Settings) -> Workflow:
         Stage("search", run=search, gate=False),
         Stage("confirm", run=confirm, checks=[some_score], gate=False),
     ]
-    return Workflow("optimize", stages, revise_from="search", publish=publish)
+    return Workflow("optimize", stages, revise_from="search", publish=publish, verify=verify_search)
 
 
 def measure_baseline(context: Context) -> None:

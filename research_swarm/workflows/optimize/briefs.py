@@ -25,7 +25,7 @@ def describe(search: Search, trial: Trial) -> str:
     lines, run = [_line(search, trial)], search.run
     old, new = search.trials[trial.started.parent].started.snapshot, trial.started.snapshot
     if old != new:
-        lines.append(f"Its change:\n{run.snapshots.diff(old, new)[:_DIFF_CHARACTERS]}")
+        lines.append(f"Its change:\n{run.snapshots.diff(old, new, limit=_DIFF_CHARACTERS)}")
     if trial.runs and not search.setup.private:
         for who, name in zip(("runner", "verifier"), trial.runs[0].receipts, strict=False):
             try:

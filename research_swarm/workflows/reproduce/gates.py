@@ -29,7 +29,11 @@ def reading(context: Context) -> list[Section]:
     rows = [[name, c.text, "" if c.value is None else exact(c.value), c.quote, c.anchor] for name, c in claims.items()]
     images = [_crop(context, claim.anchor) for claim in claims.values()]
     columns = ["Claim", "Text", "Value", "Quote", "Where"]
-    return [*sections, Section(title="Claims", columns=columns, rows=rows, images=images, text="" if rows else "None.")]
+    text = "" if rows else "None."
+    return [
+        *sections,
+        Section(title="Claims", text=text, columns=columns, rows=rows, images=images, quote_column="Quote"),
+    ]
 
 
 def plan(context: Context) -> list[Section]:
@@ -65,7 +69,7 @@ def code(context: Context) -> list[Section]:
         statuses = [_status(linked, "linked_tests"), _status(linked, "altered_results", "emptied_files")]
         rows.append([link.requirement, link.symbol, *statuses, share[0] if share else "not checked"])
     columns = ["Requirement", "Symbol", "Tests", "Notice an altered result", "Other mutations noticed"]
-    sections = [Section(title="Files", columns=["File", "Bytes"], rows=sizes[:200])]
+    sections = [Section(title="Files", purpose="files", columns=["File", "Bytes"], rows=sizes[:200])]
     missed = "\n".join(str(o) for o in outcomes if o.data.get("noticed") != o.data.get("mutants"))
     return [*sections, Section(title="Linked tests", text=missed, columns=columns, rows=rows), *_changes(context)]
 
@@ -113,8 +117,8 @@ def _changes(context: Context) -> Iterator[Section]:
     began = max((event.seq for event in journal.find(ev.StageStarted) if event.stage == context.stage), default=0)
     before = [event for event in journal.find(ev.Checked) if event.stage == context.stage and event.seq < began]
     if before and stage.snapshot:
-        diff = context.run.snapshots.diff(before[-1].snapshot, stage.snapshot, stage.writes)
-        yield Section(title="Changes since the last round", kind="diff", text=_cut(diff) or "Nothing changed.")
+        diff = context.run.snapshots.diff(before[-1].snapshot, stage.snapshot, stage.writes, limit=_LONGEST)
+        yield Section(title="Changes since the last round", kind="diff", text=diff)
 
 
 def file(context: Context, title: str, name: str) -> Iterator[Section]:
