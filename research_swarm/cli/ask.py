@@ -1,4 +1,4 @@
-"""`ask`."""
+"""The `ask` command, which starts a thread or follows one up."""
 
 from argparse import Namespace
 
@@ -9,13 +9,14 @@ from research_swarm.cli.drive import drive
 from research_swarm.cli.finding import runs_dir
 from research_swarm.cli.start import begin
 from research_swarm.cli.text import plain
-from research_swarm.contracts.ask import Options
 from research_swarm.contracts.errors import UserError
 from research_swarm.project import Project
 from research_swarm.store import run as runs
-from research_swarm.store.repository import Repository
-from research_swarm.store.thread import options_of
+from research_swarm.store.files import as_text
 from research_swarm.workflows import traits
+from research_swarm.workflows.ask.formats import Options
+from research_swarm.workflows.ask.repository import Repository
+from research_swarm.workflows.ask.thread import options_of
 
 
 def ask(project: Project, arguments: Namespace) -> int:
@@ -31,9 +32,13 @@ def ask(project: Project, arguments: Namespace) -> int:
     options = Options(mode="digest" if "no_model" in given else "quick" if "quick" in given else "full")
     if "repo" in given:
         require_git()
-        options.repo, options.test_command = str(Repository.at(arguments.repo).checkout), given.get("test_command")
+        options.repo, options.test_command = _checkout(arguments), given.get("test_command")
     settings = {"workflow": "ask", "options": options.model_dump()}
     return begin(project, arguments, arguments.request, Inputs(sources=given.get("sources", ())), settings)
+
+
+def _checkout(arguments: Namespace) -> str:
+    return as_text(str(Repository.at(arguments.repo).checkout))
 
 
 def _follow_up(project: Project, arguments: Namespace) -> int:
@@ -58,7 +63,7 @@ def _refuse_changes(options: Options, arguments: Namespace) -> None:
     changed = {
         "--run-id": "run_id" in given,
         "--no-model": "no_model" in given and options.mode != "digest",
-        "--repo": "repo" in given and str(Repository.at(arguments.repo).checkout) != options.repo,
+        "--repo": "repo" in given and _checkout(arguments) != options.repo,
         "--test-command": given.get("test_command", options.test_command) != options.test_command,
     }
     if flag := next((flag for flag, differs in changed.items() if differs), None):

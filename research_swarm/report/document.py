@@ -64,7 +64,7 @@ def html_values(facts: Facts) -> dict[str, object]:
 def markdown(facts: Facts, template: str = "report.md", **more: object) -> str:
     """The text of `report.md`."""
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(page.TEMPLATES),
+        loader=page.LOADER,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

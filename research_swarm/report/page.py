@@ -15,6 +15,8 @@ from research_swarm.contracts.errors import Refusal
 from research_swarm.store import files
 
 TEMPLATES = Path(__file__).with_name("templates")
+LOADER = jinja2.FileSystemLoader([TEMPLATES, TEMPLATES.parents[1] / "workflows"])
+"""Finds the shared templates by name, and a workflow's own as `NAME/templates/FILE`."""
 _MAX_IMAGE_BYTES = 5 * 2**20
 _IMAGES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp", ".svg": "svg+xml"}
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -89,7 +91,7 @@ def printable(text: str) -> str:
 @cache
 def _environment() -> jinja2.Environment:
     return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
+        loader=LOADER,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

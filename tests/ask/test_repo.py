@@ -1,6 +1,7 @@
 """`--repo`: a worktree, a tested diff, and a merge that survives a crash on either side of Git."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,9 +12,9 @@ from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
 from research_swarm.demo.playback import Part, play
 from research_swarm.demo.server import Call
-from research_swarm.store.repository import Repository
 from research_swarm.store.run import Run
 from research_swarm.workflows import built_in
+from research_swarm.workflows.ask.repository import Repository
 from tests import crashes
 from tests.harness import ROOT, UNATTENDED, needs_sandbox
 
@@ -51,8 +52,8 @@ class Checkout:
 
     def git(self, *arguments):
         command = ["git", "-c", "user.name=User", "-c", "user.email=user@localhost", *arguments]
-        done = subprocess.run(command, cwd=self.path, env=self.swarm.env, capture_output=True, text=True, check=True)
-        return done.stdout.strip()
+        done = subprocess.run(command, cwd=self.path, env=self.swarm.env, capture_output=True, check=True)
+        return os.fsdecode(done.stdout).strip()
 
     def commit(self, files):
         for name, text in files.items():
@@ -151,6 +152,117 @@ def test_the_users_own_work_stops_a_merge_and_is_kept(swarm, repo):
     head = repo.head
     assert "cannot be merged" in swarm.cli("resume", code=3).stdout
     assert repo.holds("mine = 1\n") and repo.head == head and not (repo.path / ".git/MERGE_HEAD").exists()
+
+
+def gate_diff(swarm):
+    return next(section.text for section in swarm.state.gate().sections if section.kind == "diff")
+
+
+def added_since(repo, commit):
+    return repo.git("diff", "--name-only", commit, "HEAD").split()
+
+
+@pytest.mark.parametrize("then", [None, {"other.txt": "Later\n"}])
+def test_a_commit_that_is_dropped_while_the_gate_waits_stays_dropped(swarm, repo, then):
+    repo.commit({"secret.txt": "Oops\n"})
+    dropped = repo.head
+    repo.ask("--quick", code=3)
+    repo.git("reset", "--keep", "HEAD~1")
+    if then:
+        repo.commit(then)
+    before = repo.head
+
+    assert "only the diff was applied" in swarm.cli("resume", typed="a\n", code=0).stdout
+
+    assert added_since(repo, before) == ["calc.py"] and repo.holds(NEW) and not (repo.path / "secret.txt").exists()
+    assert repo.git("log", "-1", "--format=%P %s") == f"{before} Multiply" and dropped not in repo.git(
+        "rev-list", "HEAD"
+    )
+    if then:
+        repo.cast["2-answer"] = maintainer(change(NEW, turn=2, **{"code/NEWS": "Multiplies.\n"}))
+        swarm.cli("ask", "--thread", "run", "Add a note", typed="a\n", code=0)
+        assert added_since(repo, before) == ["NEWS", "calc.py"] and dropped not in repo.git("rev-list", "HEAD")
+
+
+@pytest.mark.parametrize(("undone", "added"), [("before", ["NEWS", "calc.py"]), ("at the gate", ["NEWS"])])
+def test_a_merge_that_was_undone_comes_back_only_if_the_gate_shows_it(swarm, repo, undone, added):
+    repo.ask("--quick", typed="a\n", code=0)
+    repo.cast["2-answer"] = maintainer(change(NEW, turn=2, **{"code/NEWS": "Multiplies.\n"}))
+    if undone == "before":
+        repo.git("reset", "--keep", repo.base)
+    said = swarm.cli("ask", "--thread", "run", "Add a note", code=3).stdout
+    listed = [line.partition(":")[0].strip() for line in gate_diff(swarm).partition("\n\n")[0].split("\n")[1:]]
+    repo.git("reset", "--keep", repo.base)
+
+    swarm.cli("resume", typed="a\n", code=0)
+
+    assert added_since(repo, repo.base) == listed == added
+    assert ("includes this thread's earlier changes" in " ".join(said.split())) == (undone == "before")
+
+
+def test_a_change_that_needs_a_dropped_commit_pauses_until_it_is_picked_by_hand(swarm, repo):
+    repo.commit({"calc.py": OLD.replace("x + x", "x + x + 0")})
+    repo.ask("--quick", code=3)
+    repo.git("reset", "--keep", "HEAD~1")
+    assert "cannot be merged" in swarm.cli("resume", typed="a\n", code=3).stdout and repo.head == repo.base
+
+    repo.git(*swarm.state.last_error.split("`")[-2].split()[1:], "-X", "theirs")
+    picked = repo.head
+    swarm.cli("resume", code=0)
+    assert repo.head == picked and repo.holds(NEW)
+
+
+def test_a_merge_that_would_change_another_file_than_the_one_shown_pauses(swarm, repo):
+    repo.ask("--quick", code=3)
+    repo.git("mv", "calc.py", "moved.py")
+    repo.git("commit", "-m", "Rename")
+    swarm.cli("resume", typed="a\n", code=3)
+    assert "differ from the diff that you approved, in calc.py, moved.py" in swarm.state.last_error
+    assert (repo.path / "moved.py").read_text() == OLD
+
+
+def test_what_is_edited_at_the_gate_is_shown_before_it_is_merged(swarm, repo):
+    repo.ask("--quick", code=3)
+    (swarm.workspace / "code/extra.py").write_text("x = 1\n")
+    assert "not approved yet" in swarm.cli("approve", code=0).stdout
+    asked = len(swarm.requests())
+    swarm.cli("resume", code=3)
+    assert "extra.py: added" in gate_diff(swarm) and repo.head == repo.base and len(swarm.requests()) == asked
+
+
+def test_merging_over_the_checks_merges_what_was_shown_or_offers_no_merge(swarm, repo):
+    repo.cast["answer"] = maintainer({"code/calc.py": NEW})  # with neither an answer nor a message
+    repo.ask("--quick", "--max-attempts", "1", code=1)
+    assert "+    return 2 * x" in gate_diff(swarm)
+    swarm.cli("approve", "--override", code=0)
+    swarm.cli("resume", code=4)
+    assert repo.holds(NEW) and "No test ran." in (swarm.root / "report.html").read_text()
+    assert "- calc.py: +1 -1" in (swarm.root / "report.md").read_text()
+    swarm.cli("verify", code=0)
+
+    repo.cast["2-answer"] = maintainer(change(NEW, turn=2))
+    assert (
+        "Nothing to merge" in swarm.cli("ask", "--thread", "run", "Again", code=1).stdout + swarm.cli("status").stdout
+    )
+    assert "merge" not in [section.purpose for section in swarm.state.gate().sections]
+    swarm.cli("approve", "--override", code=0)
+    assert "nothing is merged" in swarm.cli("resume", code=4).stdout
+    assert "Nothing was merged." in (swarm.root / "report.md").read_text()
+
+
+def test_an_image_and_names_that_are_not_utf8_are_listed_and_merged(swarm, repo):
+    repo.commit({os.fsdecode(b"old\xe9.txt"): "Old\n"})
+    repo.path = repo.path.rename(swarm.folder / os.fsdecode(b"d\xe9p\xf4t"))
+    make = r"head -c 600000 /dev/urandom > code/a.png; echo New > code/$(printf 'new\351').txt"
+    repo.cast["answer"] = maintainer(change(NEW), after=[Call("Bash", {"command": make})])
+    said = repo.ask("--quick", "--bash", "sandbox", typed="a\n", code=0).stdout
+
+    listed = "3 files are changed:\n  a.png: added, binary\n  calc.py: +1 -1\n  new\\xe9.txt: added, +1 -0\n"
+    assert listed in said and (swarm.workspace / "turn-1/change.diff").stat().st_size < 2000
+    assert (swarm.root / "report.html").stat().st_size < 100_000
+    assert repo.holds(NEW) and (repo.path / os.fsdecode(b"new\xe9.txt")).read_text() == "New\n"
+    assert (repo.path / "a.png").stat().st_size == 600_000
+    swarm.cli("verify", code=0)
 
 
 def test_the_users_test_command_wins_and_an_old_failure_is_shown(swarm, repo):

@@ -9,15 +9,15 @@ from markdown_it.token import Token
 from research_swarm.checks.quotes import Source
 from research_swarm.checks.sources import store_of
 from research_swarm.checks.values import has_value
+from research_swarm.checks.view import StageView
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.engine.context import Context
 from research_swarm.report import markup
 from research_swarm.report.prose import names_in, unresolved
 from research_swarm.report.sources import Sources
 from research_swarm.report.typed_numbers import typed_numbers
 
 
-def sourced_prose(context: Context, name: str) -> list[Outcome]:
+def sourced_prose(context: StageView, name: str) -> list[Outcome]:
     """The user's own numbers may be repeated anywhere."""
     sources, tokens, state = Sources.of(context.run), markup.parser().parse(context.read(name)), context.run.state
     said = [state.objective, *(note.text for note in state.notes)]

@@ -2,40 +2,40 @@
 
 from dataclasses import dataclass, replace
 
-from research_swarm.contracts.ask import Approach, Critique, Digest, Objection, Response, Responses
 from research_swarm.contracts.evidence import Evidence, SourcedClaim
 from research_swarm.contracts.handins import REPORT
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.context import Context
 from research_swarm.report import document, page
 from research_swarm.report.facts import Facts
-from research_swarm.store import files
+from research_swarm.store import diffs, files
 from research_swarm.store.handins import load_if_valid
-from research_swarm.store.repository import git_steps
 from research_swarm.store.run import Run
-from research_swarm.store.thread import Turn, turn_of, turns
-
-_LONGEST_DIFF = 300_000
+from research_swarm.workflows.ask.formats import Approach, Critique, Digest, Objection, Response, Responses
+from research_swarm.workflows.ask.thread import ThreadTurn, git_steps, turn_of, turns
 
 
 @dataclass(frozen=True)
 class Exchange:
     """One turn, as the templates read it."""
 
-    turn: Turn
+    turn: ThreadTurn
     answer: str
     approach: Approach | None
     findings: list[tuple[Objection, Response | None]]
     digest: Digest | None
     quotes: list[SourcedClaim]
-    """Of a digest, best first."""
+    """The quotes of a digest, best first."""
     diff: str
+    """The change to the repository. Empty unless the turn was to make one."""
     tested: Outcome | None
     git: list[str]
     doubts: list[str]
 
 
-def publish(run: Run) -> None:
+def publish(context: Context) -> None:
     """Writes `report.html` and `report.md`, and journals their hashes."""
+    run = context.run
     *earlier, latest = (_exchange(run, turn) for turn in turns(run))
     files.write(run.workspace / REPORT, latest.answer)  # where `verify` looks for the prose
     facts = Facts(run)
@@ -43,32 +43,31 @@ def publish(run: Run) -> None:
         facts.sources = replace(facts.sources, claims={})
     values = document.html_values(facts) | {"x": latest, "earlier": earlier}
     parts = [
-        page.Part("Answer", page.fragment("answer.html", **values), headed=False),
-        page.Part("Critique", page.fragment("critique.html", **values)),
-        page.Part("What is not established", page.fragment("doubts.html", **values)),
+        page.Part("Answer", page.fragment("ask/templates/answer.html", **values), headed=False),
+        page.Part("Critique", page.fragment("ask/templates/critique.html", **values)),
+        page.Part("What is not established", page.fragment("ask/templates/doubts.html", **values)),
         page.Part("Evidence", page.fragment("sources.html", **values)),
-        page.Part("Earlier in this thread", page.fragment("earlier.html", **values)),
-        page.Part("Plan", page.fragment("approach.html", **values)),
+        page.Part("Earlier in this thread", page.fragment("ask/templates/earlier.html", **values)),
+        page.Part("Plan", page.fragment("ask/templates/approach.html", **values)),
         page.Part("The run", page.fragment("run.html", **values)),
     ]
     kind = latest.approach.deliverable if latest.approach else {"quick": "single pass"}.get(latest.turn.mode, "digest")
     html = page.render(latest.turn.request, parts, facts=[kind, *facts.header], notices=facts.notices)
-    document.save(facts, html, document.markdown(facts, "thread.md", x=latest))
+    document.save(facts, html, document.markdown(facts, "ask/templates/thread.md", x=latest))
     run.record([f"workspace/{REPORT}"])
 
 
-def _unchecked(run: Run, turn: Turn) -> list[str]:
-    """Of a draft that was revised, only the revision counts."""
+def _unchecked(run: Run, turn: ThreadTurn) -> list[str]:
+    """What the checks of a turn left unchecked. Where a draft was revised, only the revision counts."""
     stages = {name: stage for name, stage in run.state.stages.items() if turn_of(run, name) == turn}
     if turn.mode == "full" and stages[turn.final].status == "approved":
         del stages[turn.stage("synthesis")]
     return [str(outcome) for stage in stages.values() for outcome in stage.outcomes if outcome.status == "not checked"]
 
 
-def _exchange(run: Run, turn: Turn) -> Exchange:
-    def text(name: str) -> str:
-        there = files.walk(run.workspace, [name])
-        return (run.workspace / name).read_bytes().decode("utf-8-sig", "replace") if there else ""
+def _exchange(run: Run, turn: ThreadTurn) -> Exchange:
+    def content(name: str) -> bytes:
+        return (run.workspace / name).read_bytes() if files.walk(run.workspace, [name]) else b""
 
     critique = load_if_valid(run.workspace, turn.path("critique.json"), Critique)
     responses = load_if_valid(run.workspace, turn.path("responses.json"), Responses)
@@ -79,16 +78,15 @@ def _exchange(run: Run, turn: Turn) -> Exchange:
     git = [end.detail for intent, end in steps if intent.action != "worktree"]
     if steps and (last := steps[-1][0]).action == "branch":
         git.append(f"It is not merged, since no person approved it. To take it: git merge {last.branch}")
-    diff = text(turn.path("change.diff"))
     return Exchange(
         turn=turn,
-        answer=text(turn.answer),
+        answer=content(turn.answer).decode("utf-8-sig", "replace"),
         approach=turn.approach(run),
         findings=[(finding, answered.get(finding.id)) for finding in (critique.findings if critique else ())],
         digest=digest,
         quotes=evidence.claims if evidence and digest else [],
-        diff=diff[:_LONGEST_DIFF] + (f"\n[The rest is in {turn.path('change.diff')}.]" * (len(diff) > _LONGEST_DIFF)),
+        diff=diffs.readable(content(turn.diff)) if turn.is_patch(run) else "",
         tested=turn.tested(run),
-        git=git,
+        git=git or ["Nothing was merged."],
         doubts=[*_unchecked(run, turn), *(digest.notes if digest else ())],
     )

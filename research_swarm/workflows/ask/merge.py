@@ -8,19 +8,15 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
-from research_swarm.checks.patch import earlier_commits, repository_of
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.ask import Change
 from research_swarm.contracts.errors import Paused
-from research_swarm.contracts.outcome import Section
 from research_swarm.engine.context import Context
-from research_swarm.store import files, handins
-from research_swarm.store.repository import WORKTREE, GitError, Repository, done_steps, git_steps
+from research_swarm.store import handins
 from research_swarm.store.run import Run
-from research_swarm.store.thread import turn_of
-from research_swarm.workflows.reproduce import gates
-
-_LONGEST_DIFF = 200_000
+from research_swarm.workflows.ask.formats import Change
+from research_swarm.workflows.ask.patch import Patch, approved_patch
+from research_swarm.workflows.ask.repository import WORKTREE, GitError, Repository
+from research_swarm.workflows.ask.thread import done_steps, git_steps, repository_of, target_branch, turn_of
 
 
 def add_worktree(context: Context) -> None:
@@ -40,47 +36,43 @@ def add_worktree(context: Context) -> None:
     _end(run, intent, "done", f"The worktree starts from {head[:12]} of {intent.branch}.{left_out}")
 
 
-def gate(context: Context) -> list[Section]:
-    run, turn = context.run, turn_of(context.run, context.stage)
-    sections = list(gates.file(context, "Answer", turn.answer))
-    if (tested := turn.tested(run)) is None:
-        return sections
-    diff = files.regular_file(context.workspace, turn.path("change.diff")).read_bytes().decode(errors="replace")
-    cut = f"\n[The rest is in {turn.path('change.diff')}.]" if len(diff) > _LONGEST_DIFF else ""
-    where = f"{done_steps(run, 'worktree')[-1].branch} of {repository_of(run).checkout}"
-    return [
-        *sections,
-        Section(title="Diff", kind="diff", text=diff[:_LONGEST_DIFF] + cut),
-        Section(title="Tests", text=f"{tested.status}: {tested.message}\n{tested.data.get('output', '')}"),
-        Section(
-            title="Merging", purpose="merge", text=f"Approving merges this into {where}. To ask for changes, revise."
-        ),
-    ]
+def restore_worktree(run: Run, stage: str) -> None:
+    """After a rollback to the approval of `stage`, puts back what would otherwise be merged as a deletion."""
+    if made := done_steps(run, "worktree"):
+        point = run.state.stages[stage].approved_seq
+        stages = sorted(run.state.stages.values(), key=lambda stage: stage.approved_seq)
+        kept = [stage for stage in stages if stage.status == "approved" and stage.approved_seq <= point]
+        trees = [made[-1].commit, *(o.data["tree"] for stage in kept for o in stage.outcomes if "tree" in o.data)]
+        repository_of(run).fill_in(str(trees[-1]), run.workspace / WORKTREE)
 
 
 def merge(context: Context) -> None:
-    """Commits the tree that was tested to a new branch, and merges it only if a person approved."""
+    """Commits the approved patch to a new branch, and merges it only if a person approved."""
     run, turn = context.run, turn_of(context.run, context.stage)
-    gated, tested = run.state.stages[turn.final], turn.tested(run)
-    if tested is None:
-        run.notice("There is no checked change, so nothing is committed.")
+    if (patch := approved_patch(run, turn)) is None:
+        (run.workspace / turn.diff).unlink(missing_ok=True)
+        run.notice("There is no change, so nothing is merged.")
         return
-    kept = _commit(context, str(tested.data["tree"]))
+    patch.save(run, turn)
+    gated, kept = run.state.stages[turn.final], _commit(context, patch.tree)
     if gated.approved_by == "checks":
         run.notice(f"Nobody approved the change, so it is not merged. To take it: git merge {kept.branch}")
-    else:
-        _merge(context, kept, since=gated.approved_seq)
+        return
+    try:
+        _merge(context, patch, kept, since=gated.approved_seq)
+    except Paused as cause:
+        intact = repository_of(run).contains(f"refs/heads/{target_branch(run)}", patch.base)
+        by_hand = f"git merge {kept.branch}" if intact else f"git cherry-pick -x {patch.base[:12]}..{kept.branch}"
+        raise Paused(f"{cause} Put that right, or run `{by_hand}` yourself. Then resume.") from None
 
 
 def _commit(context: Context, tree: str) -> ev.GitIntended:
     run, turn, repository = context.run, turn_of(context.run, context.stage), repository_of(context.run)
-    own = [(i, end) for i, end in git_steps(run) if i.action == "branch" and i.stage == context.stage]
-    if own and repository.git("rev-parse", f"{own[-1][0].commit}^{{tree}}") == tree:
-        intent, end = own[-1]
-    else:
-        change = handins.load(context.workspace, turn.path("change.json"), Change)
-        parent = own[-1][0].commit if own else earlier_commits(run, turn)[0]
-        commit = repository.git("commit-tree", tree, "-p", parent, stdin=change.message.replace("\0", "") + "\n")
+    intent, end = [(step, end) for step, end in git_steps(run) if step.action != "merge"][-1]
+    if intent.stage != context.stage or repository.git("rev-parse", f"{intent.commit}^{{tree}}") != tree:
+        change = handins.load_if_valid(context.workspace, turn.path("change.json"), Change)
+        message = (change.message if change else turn.request[:2000]).replace("\0", "")
+        commit = repository.git("commit-tree", tree, "-p", intent.commit, stdin=f"{message}\n")
         # A new branch for each commit, since the user may have checked out or built on an earlier one.
         branch = f"swarm/{re.sub(r'[^A-Za-z0-9_]+', '-', run.state.run_id)}-{commit[:8]}"
         intent = run.journal.append(ev.GitIntended(stage=context.stage, action="branch", branch=branch, commit=commit))
@@ -92,9 +84,9 @@ def _commit(context: Context, tree: str) -> ev.GitIntended:
     return intent
 
 
-def _merge(context: Context, kept: ev.GitIntended, since: int) -> None:
+def _merge(context: Context, patch: Patch, kept: ev.GitIntended, since: int) -> None:
     run, repository = context.run, repository_of(context.run)
-    branch = done_steps(run, "worktree")[-1].branch
+    branch = target_branch(run)
     for intent, end in git_steps(run):
         if intent.action == "merge" and intent.seq > since:
             if end and end.outcome == "done":
@@ -103,11 +95,11 @@ def _merge(context: Context, kept: ev.GitIntended, since: int) -> None:
                 return
     try:
         before = repository.git("rev-parse", "--verify", f"refs/heads/{branch}")
-        result = _merged(repository, before, kept)
+        result = _merged(repository, before, patch, kept)
     except GitError as error:
-        raise _paused(f"The change cannot be merged into {branch} ({error}).", kept) from None
+        raise Paused(f"The change cannot be merged into {branch} ({error}).") from None
     if result != before and repository.branch != branch:
-        raise _paused(f"{repository.checkout} is no longer on {branch}. Switch back to it.", kept)
+        raise Paused(f"{repository.checkout} is no longer on {branch}. Switch back to it.")
     intent = ev.GitIntended(stage=context.stage, action="merge", branch=branch, commit=result, before=before)
     intent = run.journal.append(intent)
     try:
@@ -115,28 +107,44 @@ def _merge(context: Context, kept: ev.GitIntended, since: int) -> None:
             repository.git("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", result)
     except GitError as error:
         _end(run, intent, "not done", str(error))
-        raise _paused(f"Git would not merge into {branch} ({error}).", kept) from None
+        raise Paused(f"Git would not merge into {branch} ({error}).") from None
     moved = "" if result == kept.commit else f" {branch} has other commits too, on which the tests did not run."
+    if not repository.contains(result, patch.base):
+        moved = f" It lacks {patch.base[:12]}, on which the change was made and tested, so only the diff was applied."
     _end(run, intent, "done", f"Merged: {branch} is at {result}.{moved}")
 
 
-def _merged(repository: Repository, before: str, kept: ev.GitIntended) -> str:
-    """The commit that the branch should get. It is made apart from any checkout, so a conflict leaves no trace."""
-    if repository.contains(before, kept.commit):
+def _merged(repository: Repository, before: str, patch: Patch, kept: ev.GitIntended) -> str:
+    """The commit that adds the patch, and nothing else, to `before`. It is made apart from any checkout.
+
+    If the user has taken the patch's base out of the branch, a merge would bring it back, so the patch is picked.
+    """
+    intact = repository.contains(before, patch.base)
+    if repository.holds(before, kept.commit):
         return before
-    if repository.contains(kept.commit, before):
+    if intact and repository.contains(kept.commit, before):
         return kept.commit
-    tree = repository.git("merge-tree", "--write-tree", "--name-only", before, kept.commit)
-    return repository.git("commit-tree", tree, "-p", before, "-p", kept.commit, stdin=f"Merge {kept.branch}\n")
+    # Two children of the base, which Git then has to take as the base of their merge.
+    trees = (f"{before}^{{tree}}", patch.tree)
+    sides = [repository.git("commit-tree", tree, "-p", patch.base, stdin="One side\n") for tree in trees]
+    tree = repository.git("merge-tree", "--write-tree", "--name-only", *sides)
+    expected = repository.changed(patch.base, patch.tree) & repository.changed(before, patch.tree)
+    if others := sorted(repository.changed(before, tree) ^ expected):  # a file was renamed, or has a merge driver
+        raise GitError(f"the result would differ from the diff that you approved, in {', '.join(others[:10])}")
+    if intact:
+        return repository.git("commit-tree", tree, "-p", before, "-p", kept.commit, stdin=f"Merge {kept.branch}\n")
+    message = repository.git("cat-file", "commit", kept.commit).partition("\n\n")[2].rstrip()
+    picked = f"{message}\n\n(cherry picked from commit {kept.commit})\n"
+    return repository.git("commit-tree", tree, "-p", before, stdin=picked)
 
 
 def _reconcile(run: Run, repository: Repository, intent: ev.GitIntended, kept: ev.GitIntended) -> bool:
     """Whether a merge that was cut off took place. Where that cannot be told, it is not tried again."""
     ref = f"refs/heads/{intent.branch}"
-    if repository.contains(ref, kept.commit):
+    if repository.holds(ref, kept.commit):
         _end(run, intent, "done", f"Merged, as was found on resuming: {intent.branch} holds {kept.commit}.")
         return True
-    touched = repository.git("diff-tree", "-r", "-z", "--name-only", intent.before, intent.commit).split("\0")
+    touched = repository.changed(intent.before, intent.commit)
     status = repository.git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all").split("\0")
     locked = Path(repository.git("rev-parse", "--absolute-git-dir"), "index.lock").exists()
     stands = repository.contains(ref, intent.before) and repository.contains(intent.before, ref)
@@ -145,14 +153,10 @@ def _reconcile(run: Run, repository: Repository, intent: ev.GitIntended, kept: e
         return False
     doubt = f"The merge into {intent.branch} was cut off, and its state is indeterminate."
     _end(run, intent, "indeterminate", doubt)
-    raise _paused(f"{doubt} Nothing more was touched; look at `git status` in {repository.checkout}.", kept)
+    raise Paused(f"{doubt} Nothing more was touched; look at `git status` in {repository.checkout}.")
 
 
 def _end(run: Run, intent: ev.GitIntended, outcome: Literal["done", "not done", "indeterminate"], detail: str) -> None:
     run.journal.append(ev.GitEnded(intent=intent.seq, outcome=outcome, detail=detail))
     if outcome == "done":
         run.notice(detail)
-
-
-def _paused(cause: str, kept: ev.GitIntended) -> Paused:
-    return Paused(f"{cause} Put that right, or run `git merge {kept.branch}` yourself. Then resume.")

@@ -10,10 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal, UserError
-from research_swarm.store.files import LITTER, is_litter
-from research_swarm.store.run import Run
+from research_swarm.store.files import LITTER, as_text, is_litter
 
 WORKTREE = "code"
 """Under the workspace."""
@@ -40,11 +38,13 @@ class Repository:
             raise UserError(f"{found.checkout} has no commit yet. Commit its files first.")
         if not found.branch:
             raise UserError(f"{found.checkout} is on no branch, so a change has nowhere to go. Switch to one.")
+        if as_text(found.branch) != found.branch:
+            raise UserError(f"The name of the branch {found.branch} is not UTF-8. Rename it, with `git branch -m`.")
         return found
 
     @property
     def branch(self) -> str:
-        """The one that is checked out, if any."""
+        """The branch that is checked out, if any."""
         return self.git("branch", "--show-current")
 
     def git(self, *arguments: str, stdin: str = "", **env: str) -> str:
@@ -77,6 +77,15 @@ class Repository:
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.succeeds("merge-base", "--is-ancestor", ancestor, commit)
+
+    def holds(self, head: str, commit: str) -> bool:
+        """Whether the history of `head` has `commit`, itself or as picked by `git cherry-pick -x`."""
+        search = ("rev-list", "-1", "--ignore-missing", f"--grep=cherry picked from commit {commit}")
+        return self.contains(head, commit) or bool(self.git(*search, head, f"^{commit}", "--"))
+
+    def changed(self, old: str, new: str) -> set[str]:
+        """The paths that differ between two commits or trees."""
+        return set(self.git("diff-tree", "-r", "-z", "--name-only", old, new).split("\0")[:-1])
 
     def tree_of(self, worktree: Path, base: str) -> str:
         """Stores the files of the worktree, ignored ones and caches aside. Returns their tree."""
@@ -112,23 +121,3 @@ class Repository:
         """The variables with which Git works on `folder`, and leaves the user's index alone."""
         directory = self.git("rev-parse", "--absolute-git-dir")
         return {"GIT_DIR": directory, "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(scratch / "index")}
-
-
-def complete_worktree(run: Run, to: str) -> None:
-    """After a rollback to the approval of `to`, puts back what would otherwise be merged as a deletion."""
-    point = run.state.stages[to].approved_seq
-    if (checkout := run.state.settings.options.get("repo")) and (made := done_steps(run, "worktree")):
-        stages = sorted(run.state.stages.values(), key=lambda stage: stage.approved_seq)
-        standing = [stage for stage in stages if stage.status == "approved" and stage.approved_seq <= point]
-        trees = [made[-1].commit, *(o.data["tree"] for stage in standing for o in stage.outcomes if "tree" in o.data)]
-        Repository(Path(str(checkout))).fill_in(str(trees[-1]), run.workspace / WORKTREE)
-
-
-def git_steps(run: Run) -> list[tuple[ev.GitIntended, ev.GitEnded | None]]:
-    """Each intent, with the last word on how it ended."""
-    ends = {event.intent: event for event in run.journal.find(ev.GitEnded)}
-    return [(intent, ends.get(intent.seq)) for intent in run.journal.find(ev.GitIntended)]
-
-
-def done_steps(run: Run, *actions: str) -> list[ev.GitIntended]:
-    return [intent for intent, end in git_steps(run) if intent.action in actions and end and end.outcome == "done"]

@@ -1,13 +1,13 @@
 """A turn without a model: search, fetch, and rank the passages that bear on the request."""
 
 from research_swarm.checks.sources import store_of
-from research_swarm.contracts.ask import Digest
 from research_swarm.contracts.errors import Paused, Refusal, UserError
 from research_swarm.contracts.evidence import Evidence, SourcedClaim
 from research_swarm.engine.context import Context
 from research_swarm.evidence import gather, rank_passages
 from research_swarm.store import files
-from research_swarm.store.thread import turn_of
+from research_swarm.workflows.ask.formats import Digest
+from research_swarm.workflows.ask.thread import turn_of
 
 
 def digest(context: Context) -> None:

@@ -1,12 +1,12 @@
-"""What each stage of a turn is for."""
+"""What the agents are told in each stage of a turn."""
 
 from string import ascii_uppercase
 
-from research_swarm.checks.asking import findings_of, team_at_hand
-from research_swarm.contracts.ask import Task
 from research_swarm.engine.context import Context
-from research_swarm.store.repository import WORKTREE
-from research_swarm.store.thread import Turn, options_of, turn_of, turns
+from research_swarm.workflows.ask.checks import findings_of, task_team
+from research_swarm.workflows.ask.formats import Task
+from research_swarm.workflows.ask.repository import WORKTREE
+from research_swarm.workflows.ask.thread import ThreadTurn, options_of, turn_of, turns
 from research_swarm.workflows.common import evidence_briefs
 from research_swarm.workflows.common.text import join, listed
 
@@ -22,7 +22,7 @@ _FORMS = {
 
 
 def plan(context: Context) -> str:
-    turn, team = turn_of(context.run, context.stage), team_at_hand(context)
+    turn, team = turn_of(context.run, context.stage), task_team(context)
     forms = dict(_FORMS)
     if options_of(context.run).repo:
         patch = {"patch": "a change to the repository, with its tests"}
@@ -85,7 +85,7 @@ def critique(context: Context) -> str:
         context,
         f"The critic examines {turn.answer} against the request and its evidence, and writes "
         f"{turn.path('critique.json')}. Each finding is a mandatory fix in the next stage; nobody mends it now.",
-        *(f"The change is {turn.path('change.diff')}. Its tests: {outcome.message}" for outcome in tested),
+        *(f"The change is {turn.diff}. Its tests: {outcome.message}" for outcome in tested),
         _outline(context),
         evidence_briefs.claims(context),
     )
@@ -104,7 +104,7 @@ def revision(context: Context) -> str:
     )
 
 
-def _making(context: Context, turn: Turn) -> str:
+def _making(context: Context, turn: ThreadTurn) -> str:
     if turn.is_patch(context.run):
         command = options_of(context.run).test_command
         return (
@@ -119,12 +119,12 @@ def _making(context: Context, turn: Turn) -> str:
     )
 
 
-def _evidence(context: Context, turn: Turn) -> list[str]:
+def _evidence(context: Context, turn: ThreadTurn) -> list[str]:
     stored = [] if turn.is_patch(context.run) else [evidence_briefs.sources(context)]
     return [evidence_briefs.QUOTED_NUMBERS, *stored, evidence_briefs.claims(context)]
 
 
-def _prefix(turn: Turn, letter: str) -> str:
+def _prefix(turn: ThreadTurn, letter: str) -> str:
     return letter if turn.number == 1 else f"{letter}{turn.number}_"
 
 

@@ -1,22 +1,29 @@
-"""From any request to one deliverable. Each turn of the thread has stages of its own, which its plan fills in."""
+"""The stages of `ask`. Each turn of the thread has stages of its own, which its plan fills in."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from research_swarm.checks.asking import deliverable, distinct_findings, findings_answered, findings_of, task_graph
 from research_swarm.checks.evidence import quotes, references
-from research_swarm.checks.patch import repository_tests
-from research_swarm.contracts.ask import Approach, Change, Critique, Options, Responses
 from research_swarm.contracts.evidence import EVIDENCE, Evidence
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Stage, Workflow
 from research_swarm.engine.context import Context
-from research_swarm.report.thread import publish
-from research_swarm.store.repository import WORKTREE, complete_worktree
-from research_swarm.store.thread import Turn, latest_diff, turns
-from research_swarm.workflows.asking import briefs, git
-from research_swarm.workflows.asking.digest import digest
+from research_swarm.workflows.ask import briefs
+from research_swarm.workflows.ask.checks import (
+    deliverable,
+    distinct_findings,
+    findings_answered,
+    findings_of,
+    task_graph,
+)
+from research_swarm.workflows.ask.digest import digest
+from research_swarm.workflows.ask.formats import Approach, Change, Critique, Options, Responses
+from research_swarm.workflows.ask.merge import add_worktree, merge, restore_worktree
+from research_swarm.workflows.ask.patch import gate, make_patch, repository_tests, run_tests
+from research_swarm.workflows.ask.report import publish
+from research_swarm.workflows.ask.repository import WORKTREE
+from research_swarm.workflows.ask.thread import ThreadTurn, latest_diff, turns
 from research_swarm.workflows.common.evidence_tools import evidence_tools
 
 _Ungated = partial(Stage, gate=False)
@@ -24,17 +31,17 @@ _Ungated = partial(Stage, gate=False)
 
 def ask(settings: Settings) -> Workflow:
     options = Options.model_validate(settings.options)
-    opening = [_Ungated("worktree", run=git.add_worktree, writes=[WORKTREE])] if options.repo else []
-    first = next(_stages(Turn(1, "", options.mode), None, patch=bool(options.repo)))
+    opening = [_Ungated("worktree", run=add_worktree, writes=[WORKTREE])] if options.repo else []
+    first = next(_stages(ThreadTurn(1, "", options.mode), None, patch=bool(options.repo)))
     return Workflow(
         "ask",
         [*opening, first],
         tools=evidence_tools(),
         expand=_rest,
-        restore=complete_worktree,
+        restore=restore_worktree,
         diff=latest_diff,
         revise_from=lambda run: turns(run)[-1].final,
-        publish=lambda context: publish(context.run),
+        publish=publish,
     )
 
 
@@ -43,7 +50,7 @@ def _rest(context: Context) -> list[Stage]:
     return [stage for turn in turns(run) for stage in _stages(turn, turn.approach(run), patch=turn.is_patch(run))][1:]
 
 
-def _stages(turn: Turn, approach: Approach | None, *, patch: bool) -> Iterator[Stage]:
+def _stages(turn: ThreadTurn, approach: Approach | None, *, patch: bool) -> Iterator[Stage]:
     if turn.mode == "digest":
         yield _Ungated(turn.final, run=digest, writes=[turn.evidence, turn.path("digest.json")], checks=[quotes])
         return
@@ -63,17 +70,17 @@ def _stages(turn: Turn, approach: Approach | None, *, patch: bool) -> Iterator[S
             last,
             objective=briefs.revision,
             hand_ins={**last.hand_ins, turn.path("responses.json"): Responses},
-            checks=[*last.checks, findings_answered],
+            prechecks=[*last.prechecks, findings_answered],
             skip=None if patch else _nothing_to_revise,  # a patch's gate is here
         )
     else:
         last = _writing(turn, "answer", patch=patch)
-    yield replace(last, gate=patch, show=git.gate)
+    yield replace(last, gate=patch, show=gate, show_edits=patch)
     if patch:
-        yield _Ungated(turn.stage("merge"), run=git.merge)
+        yield _Ungated(turn.stage("merge"), run=merge, writes=[turn.diff])
 
 
-def _groundwork(turn: Turn, approach: Approach | None) -> Iterator[Stage]:
+def _groundwork(turn: ThreadTurn, approach: Approach | None) -> Iterator[Stage]:
     plan, tasks = turn.path("plan.json"), approach.tasks if approach else []
     yield _Ungated(
         turn.stage("plan"),
@@ -104,7 +111,7 @@ def _groundwork(turn: Turn, approach: Approach | None) -> Iterator[Stage]:
     )
 
 
-def _writing(turn: Turn, name: str, *more: str, patch: bool) -> Stage:
+def _writing(turn: ThreadTurn, name: str, *more: str, patch: bool) -> Stage:
     stage = _Ungated(
         turn.stage(name),
         objective=briefs.synthesis,
@@ -119,8 +126,10 @@ def _writing(turn: Turn, name: str, *more: str, patch: bool) -> Stage:
         stage,
         roles={"maintainer": [WORKTREE, turn.answer, turn.path("change.json"), *more]},
         hand_ins={turn.path("change.json"): Change},
-        checks=[deliverable, repository_tests],
-        writes=[turn.path("change.diff")],
+        prechecks=[deliverable],
+        actions=[make_patch, run_tests],
+        checks=[repository_tests],
+        writes=[turn.diff],
     )
 
 

@@ -1,4 +1,4 @@
-"""The files of the `ask` workflow."""
+"""The options of `ask`, and the files that its agents hand in."""
 
 from typing import Literal
 

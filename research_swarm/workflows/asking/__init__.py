@@ -1,1 +1,0 @@
-"""What the `ask` workflow tells its agents, and the stages of it that need no model."""
