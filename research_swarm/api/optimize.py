@@ -11,13 +11,13 @@ from typing import Any
 import filelock
 
 from research_swarm.api import launch
-from research_swarm.api.preflight import find_credentials, require_credentials
 from research_swarm.api.search import current_search
 from research_swarm.contracts import events as ev
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.experiment import Launch
 from research_swarm.contracts.settings import Settings
+from research_swarm.controllers.claude.credentials import find_credentials, require_credentials
 from research_swarm.papers import read_text
 from research_swarm.project import Project
 from research_swarm.project.project import DEFAULT

@@ -11,9 +11,10 @@ import anyio
 from research_swarm.api import commands, launch
 from research_swarm.api.result import Result
 from research_swarm.contracts import events as ev
+from research_swarm.contracts.controllers import ControllerName
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.outcome import Section
-from research_swarm.contracts.settings import ApprovalMode, BashMode, ControllerName, Settings
+from research_swarm.contracts.settings import ApprovalMode, BashMode, Settings
 from research_swarm.contracts.workflow import Workflow
 from research_swarm.engine.questions import Reply
 from research_swarm.project import Project
@@ -60,6 +61,7 @@ class Options(TypedDict, total=False):
     budget: float
     max_attempts: int
     timeout: float
+    model_wait: float
     model: str
     controllers: dict[str, ControllerName]
 

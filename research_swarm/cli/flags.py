@@ -2,8 +2,10 @@
 
 import argparse
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import Any
 
+from research_swarm.contracts.controllers import CONTROLLERS
 from research_swarm.store.files import user_path
 
 _PERMISSION_MODES = {
@@ -14,7 +16,7 @@ _PERMISSION_MODES = {
     "plan": "deny",
 }
 _SETTINGS = ("approval_mode", "bash", "network", "no_sandbox", "jobs", "budget", "max_attempts", "timeout", "model",
-             "ray", "cpus", "gpus", "require", "allow_hosts")  # fmt: skip
+             "model_wait", "ray", "cpus", "gpus", "require", "allow_hosts")  # fmt: skip
 
 
 def command(commands: Any, name: str, handler: str, summary: str) -> ArgumentParser:
@@ -68,8 +70,9 @@ def add_driving(parser: ArgumentParser) -> None:
     add("--budget", type=float, metavar="USD", help="for the whole run, resumes included")
     add("--max-attempts", type=int, metavar="N", help="refused hand-ins in a stage before the run fails")
     add("--timeout", type=float, metavar="S", help="how long the model may stay silent")
+    add("--model-wait", type=float, metavar="S", help="how long an overload or a rate limit is waited out")
     add("--model", help="one model for every role")
-    add("--controller", type=_controller, action="append", metavar="STAGE=NAME", help="claude, codex or openclaw")
+    add_controller(add)
     add(
         "--allow-host", dest="allow_hosts", action="append", metavar="HOST", help="let sources come from a private host"
     )
@@ -86,10 +89,18 @@ def add_cluster(add: Any) -> None:
     add("--gpus", type=float, metavar="N", help="likewise (default: 0)")
 
 
+def add_controller(add: Any) -> None:
+    add("--controller", type=_controller, action="append", metavar="STAGE=NAME", help=_either(CONTROLLERS))
+
+
+def _either(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} or {words[-1]}"
+
+
 def _controller(text: str) -> tuple[str, str]:
     stage, _, name = text.partition("=")
-    if not stage or name not in ("claude", "codex", "openclaw"):
-        raise argparse.ArgumentTypeError(f"{text!r} is not STAGE=claude, STAGE=codex or STAGE=openclaw")
+    if not stage or name not in CONTROLLERS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not {_either([f'STAGE={name}' for name in CONTROLLERS])}")
     return stage, name
 
 

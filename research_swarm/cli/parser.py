@@ -141,9 +141,9 @@ def _add_setting_up(commands: Any) -> None:
     flags.add_runs_dir(demo)
     flags.add_driving(demo)
 
-    flags.add_weeks(
-        command(commands, "doctor", "doctor:doctor", "check the key, the sandbox, git, the input and the skills")
-    )
+    doctor = command(commands, "doctor", "doctor:doctor", "check the controllers, sandbox, git, input and skills")
+    flags.add_weeks(doctor)
+    flags.add_controller(doctor.add_argument)
 
     skills = commands.add_parser("skills", help="list or export the skills").add_subparsers(
         required=True, metavar="ACTION"

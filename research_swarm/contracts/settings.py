@@ -5,10 +5,10 @@ from typing import Literal
 from pydantic import ConfigDict, Field, JsonValue
 
 from research_swarm.contracts.base import Record
+from research_swarm.contracts.controllers import ControllerName
 
 BashMode = Literal["ask", "sandbox", "deny"]
 ApprovalMode = Literal["manual", "validation-only"]
-ControllerName = Literal["claude", "codex", "openclaw"]
 
 
 class Settings(Record):
@@ -27,6 +27,8 @@ class Settings(Record):
     timeout: float = Field(default=1200.0, gt=0)
     """Seconds that the model may stay silent. A subagent is silent until its whole reply is written."""
     model_retries: int = Field(default=4, ge=0)
+    model_wait: float = Field(default=1800.0, gt=0, le=7 * 24 * 3600)
+    """Seconds for which an overload or a rate limit of the model's service is waited out."""
     model: str | None = None
     """One model for every role, in place of each role's own."""
     controllers: dict[str, ControllerName] = Field(default_factory=dict)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from research_swarm.contracts.controllers import DEFAULT_CONTROLLER, ControllerName
 from research_swarm.contracts.outcome import Outcome, Section
-from research_swarm.contracts.settings import ControllerName
 
 if TYPE_CHECKING:
     from research_swarm.engine.context import Context
@@ -77,7 +77,7 @@ class Stage:
     skip: Callable[[Context], str | bool | None] | None = field(default=None, kw_only=True)
     """Makes the edge to this stage conditional: a reason, or True, skips it."""
     loop: Loop | None = field(default=None, kw_only=True)
-    controller: ControllerName = field(default="claude", kw_only=True)
+    controller: ControllerName = field(default=DEFAULT_CONTROLLER, kw_only=True)
 
     def paths_of(self, role: str) -> tuple[str, ...]:
         """What `role` may write in this stage."""

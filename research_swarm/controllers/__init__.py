@@ -1,33 +1,30 @@
-"""What drives the models, and the policy that holds them."""
+"""What drives the models, and the policy that holds them.
+
+A controller is a package here, named in `contracts/controllers.py`, with the two functions of `ControllerPackage`.
+"""
 
 from collections.abc import Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Protocol, cast
 
-from research_swarm.contracts.settings import ControllerName
-from research_swarm.controllers.base import Controller
+from research_swarm.contracts.controllers import ControllerName
 
-
-def open_controller(name: ControllerName, lane: str) -> Controller:
-    """`lane` names its conversation in the journal. Nothing starts before its first turn."""
-    from research_swarm.controllers.stand_in import StandIn
-
-    if name == "codex":
-        from research_swarm.controllers.codex.controller import work
-
-        return StandIn(name, lane, work)
-    if name == "openclaw":
-        from research_swarm.controllers.openclaw.controller import work
-
-        return StandIn(name, lane, work)
-    from research_swarm.controllers.claude.controller import ClaudeController
-
-    return ClaudeController(lane)
+if TYPE_CHECKING:
+    from research_swarm.controllers.base import Controller
 
 
-def require_controller(name: ControllerName, env: Mapping[str, str], *, unconfined: bool) -> None:
-    """Raises `UserError` if Codex or OpenClaw lacks something. `unconfined`: no sandbox, and no leave to go without."""
-    from research_swarm.controllers import needs
+class ControllerPackage(Protocol):
+    """A controller's package. It must import on a machine that lacks the controller's program."""
 
-    if name == "codex":
-        needs.codex(env)
-    if name == "openclaw":
-        needs.openclaw(env, unconfined=unconfined)
+    def check(self, env: Mapping[str, str], *, unconfined: bool) -> str:
+        """Says what the controller would use, or raises `UserError` for what it lacks. It calls no service.
+
+        `unconfined` means that there is no sandbox, and that the user has not agreed to go without.
+        """
+
+    def create(self, conversation: str) -> "Controller":
+        """A controller whose conversation has that name in the journal. Nothing starts before its first turn."""
+
+
+def controller_package(name: ControllerName) -> ControllerPackage:
+    return cast(ControllerPackage, import_module(f"{__name__}.{name}"))

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from research_swarm.api.launch import Inputs
-from research_swarm.api.preflight import KEYS, PROVIDERS
+from research_swarm.controllers.claude.credentials import KEYS, PROVIDERS
 from research_swarm.demo.server import ScriptedModel
 
 

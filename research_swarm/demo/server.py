@@ -11,6 +11,8 @@ from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+_STAGE = re.compile(r"^Stage: (\S+)$", re.M)
+
 
 def _text(content: Any) -> str:
     if isinstance(content, str):
@@ -24,6 +26,8 @@ class Request:
 
     body: dict[str, Any]
     size: int
+    tokens: int = 0
+    """The input tokens that the reply reports. A script raises them to make the CLI compact the conversation."""
 
     @cached_property
     def system(self) -> str:
@@ -38,7 +42,7 @@ class Request:
     def _turn(self) -> list[dict[str, Any]]:
         """The messages from the latest brief on."""
         messages: list[dict[str, Any]] = self.body["messages"]
-        briefs = [i for i, m in enumerate(messages) if m["role"] == "user" and "Stage: " in _text(m["content"])]
+        briefs = [i for i, m in enumerate(messages) if m["role"] != "assistant" and _STAGE.search(_text(m["content"]))]
         return messages[briefs[-1] if briefs else 0 :]
 
     @cached_property
@@ -48,7 +52,7 @@ class Request:
 
     @property
     def stage(self) -> str:
-        found = re.findall(r"^Stage: (\S+)$", self.brief, re.M)
+        found = _STAGE.findall(self.brief)
         return str(found[-1]) if found else ""
 
     @property
@@ -71,11 +75,12 @@ class Call:
 
 @dataclass(frozen=True)
 class Fault:
-    """An error of the service. Status 200 is a stream that breaks off."""
+    """An error of the service. Status 200 is a stream that breaks off, or with the kind `refusal` a refusal."""
 
     status: int
     kind: str = "api_error"
     message: str = "Scripted fault"
+    retry_after: int = 0
 
 
 Reply = str | Sequence[Call] | Fault
@@ -124,34 +129,37 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers["content-length"])
         if len(raw := self.rfile.read(length)) < length:
             return
-        request = Request(json.loads(raw), length)
-        tokens = len(re.sub(rb'"data":\s*"[^"]*"', b"", raw)) // 4
+        request = Request(json.loads(raw), length, len(re.sub(rb'"data":\s*"[^"]*"', b"", raw)) // 4)
         if "count_tokens" in self.path:
-            self._send(200, "application/json", json.dumps({"input_tokens": tokens}))
+            self._send(200, "application/json", json.dumps({"input_tokens": request.tokens}))
             return
         self._model.requests.append(request)
-        reply = self._model.script(request)
-        if not isinstance(reply, Fault):
-            self._send(200, "text/event-stream", "".join(_stream(request, reply, tokens)))
-        elif reply.status == 200:
-            self._send(200, "text/event-stream", "".join(list(_stream(request, "Cut", tokens))[:2]))
-        else:
-            error = {"type": "error", "error": {"type": reply.kind, "message": reply.message}}
-            self._send(reply.status, "application/json", json.dumps(error))
+        match self._model.script(request):
+            case Fault(200, "refusal", message):
+                self._send(200, "text/event-stream", "".join(_stream(request, message, "refusal")))
+            case Fault(200):
+                self._send(200, "text/event-stream", "".join(list(_stream(request, "Cut"))[:2]))
+            case Fault(status, kind, message, retry_after):
+                error = {"type": "error", "error": {"type": kind, "message": message}}
+                self._send(status, "application/json", json.dumps(error), retry_after)
+            case reply:
+                self._send(200, "text/event-stream", "".join(_stream(request, reply)))
 
-    def _send(self, status: int, kind: str, body: str) -> None:
+    def _send(self, status: int, kind: str, body: str, retry_after: int = 0) -> None:
         self.send_response(status)
         self.send_header("content-type", kind)
+        if retry_after:
+            self.send_header("retry-after", str(retry_after))
         self.end_headers()
         self.wfile.write(body.encode())
 
 
-def _stream(request: Request, reply: str | Sequence[Call], tokens: int) -> Iterator[str]:
+def _stream(request: Request, reply: str | Sequence[Call], stop: str = "") -> Iterator[str]:
     def event(kind: str, **data: object) -> str:
         return f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
 
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "content": []}
-    usage = {"input_tokens": tokens, "output_tokens": 1}
+    usage = {"input_tokens": request.tokens, "output_tokens": 1}
     yield event("message_start", message={**message, "model": request.body["model"], "usage": usage})
     parts: Sequence[str | Call] = [reply] if isinstance(reply, str) else reply
     for index, part in enumerate(parts):
@@ -164,6 +172,6 @@ def _stream(request: Request, reply: str | Sequence[Call], tokens: int) -> Itera
         yield event("content_block_start", index=index, content_block=block)
         yield event("content_block_delta", index=index, delta=delta)
         yield event("content_block_stop", index=index)
-    stop = "end_turn" if isinstance(reply, str) else "tool_use"
+    stop = stop or ("end_turn" if isinstance(reply, str) else "tool_use")
     yield event("message_delta", delta={"stop_reason": stop}, usage={"output_tokens": len(str(reply)) // 4 + 1})
     yield event("message_stop")

@@ -6,9 +6,10 @@ from functools import partial
 import anyio
 
 from research_swarm.contracts import events as ev
+from research_swarm.contracts.controllers import DEFAULT_CONTROLLER
 from research_swarm.contracts.team import DIRECTOR, Team
 from research_swarm.contracts.workflow import Stage, Tool
-from research_swarm.controllers import open_controller
+from research_swarm.controllers import controller_package
 from research_swarm.controllers.base import Controller, Turn, take_until_stopped
 from research_swarm.engine.brief import brief
 from research_swarm.engine.context import Assignment, Context
@@ -25,10 +26,14 @@ class Agents:
     async def take_turn(self, stage: Stage, context: Context, stages: Sequence[Stage]) -> str:
         """One Director spans the run. A stage that finds it busy, or has another controller, gets its own session."""
         lane = f"{stage.controller}-{stage.name}"
-        if stage.controller == "claude" and DIRECTOR not in self._busy and lane not in context.run.state.sessions:
+        if (
+            stage.controller == DEFAULT_CONTROLLER
+            and DIRECTOR not in self._busy
+            and lane not in context.run.state.sessions
+        ):
             lane = DIRECTOR
         if lane not in self._controllers:
-            self._controllers[lane] = open_controller(stage.controller, lane)
+            self._controllers[lane] = controller_package(stage.controller).create(lane)
         turn = Turn(
             stage=stage,
             context=context,

@@ -8,6 +8,7 @@ from itertools import combinations
 from pathlib import PurePosixPath
 from typing import Any
 
+from research_swarm.contracts.controllers import CONTROLLERS
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.team import Team
@@ -61,7 +62,7 @@ def _check_names(stage: Stage, graph: Mapping[str, Stage], team: Team) -> None:
         require_known("role", name, team.roles)
     for name in stage.skills:
         require_known("skill", name, team.skills)
-    require_known("controller", stage.controller, dict.fromkeys(("claude", "codex", "openclaw")))
+    require_known("controller", stage.controller, dict.fromkeys(CONTROLLERS))
     if bool(stage.roles) == bool(stage.run):
         raise UserError(f"The stage {stage.name} needs either roles or a function to run.")
     for path in stage.paths:

@@ -62,7 +62,7 @@ def standard_tools(stage_of: Callable[[str], Stage], questions: Questions) -> li
         ),
         Tool("ask_user", "Asks the user something that only they can decide, and waits.", Question, ask_user),
         Tool("install_requirements", "Installs code/requirements.txt into the run's environment.", Nothing, _install),
-        Tool("search_papers", "Searches arXiv.", Search, lambda _, given: papers.search_papers(**given.model_dump())),
+        Tool("search_papers", "Searches arXiv.", Search, _search),
         Tool("download_paper", "Makes a paper on arXiv one of the run's papers.", PaperId, _download),
         Tool("read_paper", "Returns one part of the text of one of the run's papers.", PaperPart, _read),
     ]
@@ -74,6 +74,12 @@ def _install(context: Context, _: Nothing) -> str:
         raise Refusal("Write code/requirements.txt first, with one package a line.")
     installed = context.lab.install("\n".join(map(context.read, found)))
     return f"Installed {', '.join(installed)}." if installed else "Every requirement is satisfied already."
+
+
+def _search(_: Context, given: Search) -> str:
+    from research_swarm.evidence.searching import search_papers  # most runs need no HTTP client
+
+    return search_papers(given.query, given.max_results)
 
 
 def _download(context: Context, given: PaperId) -> str:

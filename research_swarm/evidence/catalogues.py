@@ -13,6 +13,7 @@ from research_swarm.papers.arxiv_ids import parse_id, unversioned
 from research_swarm.papers.web import Unavailable
 
 NAMES = ("arXiv", "Crossref", "OpenAlex")
+_ARXIV_IN_OPENALEX = "S4306400194"
 _ONE_CONNECTION = threading.Lock()
 """Crossref allows no more to a client without a contact address."""
 
@@ -108,6 +109,16 @@ def search_openalex(query: str, count: int) -> list[Lead]:
 
 
 @expecting_its_format()
+def search_arxiv_in_openalex(query: str, count: int) -> list[Lead]:
+    """The papers on arXiv that OpenAlex finds for a query in plain words or in arXiv's syntax."""
+    words = _words(re.sub(r"\b(?:cat:\S+|[a-z]+:|AND(?:NOT)?\b|OR\b)", " ", query))
+    answer = _openalex(
+        "works", {"search": words, "filter": f"locations.source.id:{_ARXIV_IN_OPENALEX}", "per-page": count}
+    )
+    return [lead for lead in map(_from_openalex, answer["results"]) if lead.arxiv_id]
+
+
+@expecting_its_format()
 def openalex_by_title(title: str) -> list[Lead]:
     """Works whose title holds these words."""
     answer = _openalex("works", {"filter": f"title.search:{_words(title)}", "per-page": 20})
@@ -133,6 +144,7 @@ def _from_openalex(work: dict[str, Any]) -> Lead:
     primary, open_copy = work.get("primary_location") or {}, work.get("best_oa_location") or {}
     doi = parse_doi(work.get("doi") or "")
     url = open_copy.get("pdf_url") or work.get("doi") or primary.get("landing_page_url") or work["id"]
+    copies = [url, doi, *(copy.get("landing_page_url") or "" for copy in work.get("locations") or [])]
     return Lead(
         service="OpenAlex",
         title=plain(work.get("title") or work.get("display_name")),
@@ -142,5 +154,5 @@ def _from_openalex(work: dict[str, Any]) -> Lead:
         year=work.get("publication_year"),
         venue=plain((primary.get("source") or {}).get("display_name")),
         doi=doi,
-        arxiv_id=unversioned(parse_id(url) or parse_id(doi) or ""),
+        arxiv_id=unversioned(next(filter(None, map(parse_id, copies)), "")),
     )

@@ -9,7 +9,7 @@ from research_swarm.contracts.evidence import Reference
 from research_swarm.evidence import catalogues
 from research_swarm.evidence.records import Lead, ReferenceCheck
 from research_swarm.evidence.sources import SourceStore
-from research_swarm.papers.arxiv_ids import parse_id
+from research_swarm.papers.arxiv_ids import parse_id, unversioned
 from research_swarm.papers.web import Unavailable
 
 _Lookups = dict[str, Callable[[], list[Lead]]]
@@ -26,8 +26,12 @@ def check_reference(reference: Reference, store: SourceStore | None = None) -> R
     doi = catalogues.parse_doi(reference.doi or reference.url)
     if (reference.arxiv_id and not arxiv_id) or (reference.doi and not doi) or not _words(reference.title):
         return result(status="not found", detail="Its title, DOI or arXiv id is malformed. Correct it or remove it.")
-    outages, differences = [], []
+    outages: list[str] = []
+    differences = []
     for name, look_up in _lookups(reference, arxiv_id, doi).items():
+        # OpenAlex only stands in for arXiv, and cannot deny a paper: it may list the published version's year.
+        if (substitute := bool(arxiv_id) and name != "arXiv") and not outages:
+            break
         try:
             works = look_up()
         except Unavailable as error:
@@ -37,7 +41,7 @@ def check_reference(reference: Reference, store: SourceStore | None = None) -> R
             if not (wrong := _differences(reference, work)):
                 detail = f"Title, authors and year agree with {name}."
                 return result(status="verified", detail=detail, by=name, record=_record(reference, work))
-            if arxiv_id or doi:
+            if (arxiv_id or doi) and not substitute:
                 return result(status="not found", detail=f"For {arxiv_id or doi}, {name} has {wrong}. Correct it.")
             if _same_title(reference.title, work.title):
                 differences.append(f"For that title, {name} has {wrong}.")
@@ -57,7 +61,10 @@ def check_reference(reference: Reference, store: SourceStore | None = None) -> R
 
 def _lookups(reference: Reference, arxiv_id: str | None, doi: str) -> _Lookups:
     if arxiv_id:
-        return {"arXiv": partial(catalogues.arxiv_by_id, arxiv_id)}
+        return {
+            "arXiv": partial(catalogues.arxiv_by_id, arxiv_id),
+            "OpenAlex": partial(catalogues.openalex_by_doi, f"10.48550/arxiv.{unversioned(arxiv_id)}"),
+        }
     if doi:
         return {
             "Crossref": partial(catalogues.crossref_by_doi, doi),

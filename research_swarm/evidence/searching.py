@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from research_swarm.contracts.errors import Refusal
 from research_swarm.evidence import catalogues, engines
 from research_swarm.evidence.records import Found, Lead
+from research_swarm.papers import tools
 from research_swarm.papers.arxiv_ids import parse_id, unversioned
 from research_swarm.papers.web import Unavailable
 
@@ -47,6 +48,21 @@ def search_catalogues(query: str, max_results: int = 10) -> Found:
         return _merged(
             list(pool.map(lambda name: _try(name, services[name], query, max_results), services)), max_results
         )
+
+
+def search_papers(query: str, max_results: int) -> str:
+    """Papers on arXiv, as text for a model. While arXiv does not answer, they are looked for in OpenAlex."""
+    try:
+        return tools.search_papers(query, max_results)
+    except Refusal as refusal:
+        if not isinstance(outage := refusal.__cause__, Unavailable) or "refused the query" in str(outage):
+            raise
+        found = _try("OpenAlex", catalogues.search_arxiv_in_openalex, query, max_results)
+        if not found.answered:
+            raise
+    found.leads = [lead.model_copy(update={"title": f"{lead.arxiv_id}: {lead.title}"}) for lead in found.leads]
+    found.notes.append(f"OpenAlex was searched in place of arXiv: {outage}.")
+    return found.describe()
 
 
 def _check(query: str, max_results: int) -> None:

@@ -29,6 +29,19 @@ def _links_to_python() -> Iterator[Path]:
         yield path
 
 
+def advice(root: Path = Path("/")) -> str:
+    """What lets bubblewrap make its namespaces on the machine whose files lie under `root`."""
+    if any((root / name).exists() for name in (".dockerenv", "run/.containerenv", "run/secrets/kubernetes.io")):
+        return (
+            "This is a container, and it must allow user namespaces: with Docker, start it with --security-opt "
+            "seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined."
+        )
+    restriction = root / "proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+    if os.access(restriction, os.R_OK) and restriction.read_text().strip() == "1":
+        return "AppArmor restricts user namespaces here. Add an AppArmor profile that allows them to bwrap."
+    return "Allow user namespaces, by the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone."
+
+
 def options(access: Access) -> list[str]:
     """For `bwrap`."""
     # With only one of --die-with-parent and --unshare-pid, detached children outlive a killed parent.

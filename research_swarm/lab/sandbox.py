@@ -8,17 +8,16 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from research_swarm.lab import bubblewrap, seatbelt
 from research_swarm.lab.access import Access
+from research_swarm.lab.network import network_settings
 
 _KEPT = ("LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
          "OMP_NUM_THREADS", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # fmt: skip
-_KEPT_WITH_NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
-                      "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,9 @@ class Sandbox:
         """The command line that runs `argv` confined. Even with no sandbox, it inherits no key."""
         temporary = access.home / "tmp"
         temporary.mkdir(parents=True, exist_ok=True)
-        kept = (*_KEPT, *(_KEPT_WITH_NETWORK if access.network else ()))
-        env = {name: os.environ[name] for name in kept if name in os.environ}
+        env, certificates = network_settings() if access.network else ({}, [])
+        access = replace(access, readable=[*access.readable, *certificates])
+        env |= {name: os.environ[name] for name in _KEPT if name in os.environ}
         env |= {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(access.home), "TMPDIR": str(temporary)}
         if self.kind == "bubblewrap":
             env["TMPDIR"] = "/tmp"
@@ -76,8 +76,7 @@ def find_sandbox() -> Sandbox:
     if sys.platform == "darwin":
         sandbox, fix = Sandbox("sandbox-exec"), "It cannot be started from inside another sandbox."
     elif shutil.which("bwrap"):
-        sandbox = Sandbox("bubblewrap")
-        fix = "Allow unprivileged user namespaces (on Ubuntu 24.04 and later, by an AppArmor profile for bwrap)."
+        sandbox, fix = Sandbox("bubblewrap"), bubblewrap.advice()
     else:
         return Sandbox("none", "bubblewrap is not installed. Install it, as with `sudo apt install bubblewrap`.")
     cause = _fault(sandbox)

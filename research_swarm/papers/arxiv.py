@@ -18,9 +18,11 @@ from research_swarm.papers import web
 from research_swarm.papers.arxiv_ids import parse_id, unversioned
 from research_swarm.papers.files import MAX_BYTES, slug, user_cache
 from research_swarm.papers.find import Notify
-from research_swarm.store.files import user_path
+from research_swarm.store.files import digest, user_path
 
 PACE_S = 3.0
+COOL_DOWN_S = 300.0
+_THROTTLED = ("HTTP 406", "HTTP 429")
 WORD = r"\w+(?:(?:'|(?<=\d)\.(?=\d))\w+)*"
 """Search indexes keep `don't` and `3.5` whole, so their halves would match nothing."""
 _FIELDED = re.compile(r"\b(?:ti|au|abs|co|jr|cat|rn|id|all|submittedDate):\S")
@@ -169,19 +171,38 @@ def _query(params: dict[str, Any]) -> list[Entry]:
 def _get(path: str, params: dict[str, Any], limit: int, seconds: float) -> web.Reply:
     base = (os.environ.get("ARXIV_BASE_URL") or "https://export.arxiv.org").rstrip("/")
     storage = _storage()
+    # Files hold the lock and the times, because the pace and the cool-down are for all of a user's runs together.
+    # Queries and downloads are throttled apart.
+    stamp, cool_down = storage / "last-request", storage / f"cool-down-{digest([base, path == 'api/query'])[:8]}"
 
     def paced() -> web.Reply:
-        # The lock and the stamp are files, because the pace holds for all of a user's runs together.
         with FileLock(storage / "pace.lock"):
-            stamp = storage / "last-request"
+            if cool_down.exists() and cool_down.stat().st_mtime > time.time():
+                raise _cooling(cool_down, "it throttled this machine")
             if stamp.exists():
                 time.sleep(min(PACE_S, max(0, stamp.stat().st_mtime + PACE_S - time.time())))
             try:
-                return web.send("GET", f"{base}/{path}", params=params or None, limit=limit, seconds=seconds)
+                reply = web.send("GET", f"{base}/{path}", params=params or None, limit=limit, seconds=seconds)
             finally:
                 stamp.touch()
+        if reply.status == 406:
+            raise web.Unavailable("HTTP 406", passing=True)
+        return reply
 
-    return web.with_retries(paced)
+    try:
+        return web.with_retries(paced)
+    except web.Unavailable as error:
+        if str(error) not in _THROTTLED and not error.retry_after:
+            raise
+        until = time.time() + min(max(COOL_DOWN_S, error.retry_after), 3600)
+        cool_down.touch()
+        os.utime(cool_down, (until, until))
+        raise _cooling(cool_down, f"it throttled this machine with {error}") from error
+
+
+def _cooling(cool_down: Path, cause: str) -> web.Unavailable:
+    until = time.strftime("%H:%M", time.localtime(cool_down.stat().st_mtime + 59))
+    return web.Unavailable(f"{cause}, and is not asked again before {until}")
 
 
 def _storage() -> Path:

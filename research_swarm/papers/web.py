@@ -1,5 +1,6 @@
 """HTTP requests that are bounded in size, in total time and in retries."""
 
+import os
 import socket
 import ssl
 import threading
@@ -7,8 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from functools import cache
+from importlib import import_module
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 import tenacity
@@ -46,12 +50,11 @@ def send(
     through no proxy, and redirects are left to the caller.
     """
     deadline = time.monotonic() + seconds
-    transport = httpx.HTTPTransport(verify=_tls()) if pinned_for else None
     try:
         with (
             _cut_off_after(seconds) as trace,
-            httpx.Client(verify=_tls(), transport=transport, headers=_HEADERS, timeout=min(seconds, 30)) as client,
-            client.stream(
+            client(url, min(seconds, 30), direct=bool(pinned_for)) as http,
+            http.stream(
                 method,
                 url,
                 follow_redirects=not pinned_for,
@@ -71,10 +74,52 @@ def send(
     return Reply(response.status_code, response.headers, body)
 
 
+@contextmanager
+def client(url: str | httpx.URL, timeout: float, *, direct: bool = False) -> Iterator[httpx.Client]:
+    """A client for `url`, with the environment's certificates and, unless `direct`, its proxy for that address.
+
+    httpx would parse every proxy variable, and fail on one that has no bearing on the request.
+    """
+    variable, proxy = ("", "") if direct else _proxy(httpx.URL(url))
+    failures: tuple[type[Exception], ...] = (httpx.ProxyError, httpx.ConnectError) if proxy else ()
+    tls = _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+    try:
+        made = httpx.Client(verify=tls, proxy=proxy or None, trust_env=False, headers=_HEADERS, timeout=timeout)
+    except (ValueError, httpx.InvalidURL) as error:  # whose words may hold the proxy's password
+        raise Unavailable(f"{variable} is not an http://, https:// or socks5:// address of a proxy") from error
+    except ImportError as error:
+        raise Unavailable(f"the SOCKS proxy in {variable} needs the package socksio") from error
+    if proxy.startswith("socks"):
+        failures += (import_module("socksio").SOCKSError,)  # which httpx lets through
+    try:
+        with made:
+            yield made
+    except failures as error:
+        raise Unavailable(f"the connection through the proxy in {variable} failed ({error})", passing=True) from error
+
+
+def _proxy(url: httpx.URL) -> tuple[str, str]:
+    """The variable that names a proxy for the address, and that proxy; both are empty if there is none."""
+    proxies = {scheme: address.strip() for scheme, address in getproxies().items()}
+    scheme = next((scheme for scheme in (url.scheme, "all") if proxies.get(scheme)), "")
+    if not scheme or proxy_bypass(url.netloc.decode()) or proxy_bypass(url.host):
+        return "", ""
+    kind, _, address = proxies[scheme].rpartition("://")
+    kind = {"": "http", "socks": "socks5"}.get(kind.lower(), kind.lower())  # desktops export socks://
+    return f"{scheme.upper()}_PROXY", f"{kind}://{address}"
+
+
+def retry_after(response: httpx.Response) -> float:
+    """The seconds for which a response asks the client to stay away; 0 if it names none."""
+    asked = response.headers.get("retry-after", "")
+    with suppress(ValueError):
+        return float(asked) if asked.isdecimal() else max(0, parsedate_to_datetime(asked).timestamp() - time.time())
+    return 0
+
+
 def _body(response: httpx.Response, limit: int) -> bytes:
     if response.status_code == 429 or response.status_code >= 500:
-        asked = response.headers.get("retry-after", "")
-        wait = float(asked) if asked.isdecimal() else 0
+        wait = retry_after(response)
         raise Unavailable(f"HTTP {response.status_code}", passing=wait <= LONGEST_WAIT_S, retry_after=wait)
     if "," in response.headers.get("content-encoding", ""):  # each layer would multiply the size before it is seen
         raise Unavailable("its answer is compressed more than once")
@@ -131,5 +176,10 @@ def with_retries(request: Callable[[], Reply]) -> Reply:
 
 
 @cache
-def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+def _tls(file: str | None, folder: str | None) -> ssl.SSLContext:
+    """The trusted certificates, cached by the values of SSL_CERT_FILE and SSL_CERT_DIR, which httpx reads."""
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        variable = "SSL_CERT_FILE" if file else "SSL_CERT_DIR"
+        raise Unavailable(f"{variable} names {file or folder}, which holds no certificate that can be read") from error

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.settings import Settings
+from research_swarm.controllers.variables import apply_dotenv
 from research_swarm.store.files import user_path
 from research_swarm.store.handins import explain
 
@@ -71,13 +72,15 @@ class Project:
             raise UserError(f"A setting is not valid ({explain(error)}). Mend its flag, or config.py.") from None
 
     def load_env(self) -> None:
-        """Reads `.env`. A variable that is set already keeps its value."""
-        from dotenv import load_dotenv
-
-        from research_swarm.papers import read_text
-
+        """Reads `.env`. A variable that is exported keeps its value."""
+        values: Mapping[str, str | None] = {}
         if (path := self.base / ".env").is_file():
-            load_dotenv(stream=io.StringIO(read_text(path), newline=None))
+            from dotenv import dotenv_values
+
+            from research_swarm.papers import read_text
+
+            values = dotenv_values(stream=io.StringIO(read_text(path), newline=None))
+        apply_dotenv(values)
 
     @contextmanager
     def importing(self, name: str) -> Iterator[Any]:

@@ -8,7 +8,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,6 +24,10 @@ FORMAT = 2
 CHECKPOINT_EVERY = 200
 """The fold is saved this often, so that opening a journal costs the same at any length."""
 
+_SCANNED_BYTES = 2**21
+"""A journal up to this size is checked page by page when it is opened. In a longer one, a read finds the damage."""
+
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
@@ -38,30 +42,68 @@ COMMIT;
 E = TypeVar("E", bound=ev.Event)
 
 
-class Journal:
-    """Safe to share between threads."""
+class Damaged(UserError):
+    """The journal's file is cut short or corrupt."""
 
-    def __init__(self, path: Path, *, create: bool = False) -> None:
-        self._lock = threading.RLock()
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"The journal {path} is damaged ({cause}).")
+        self.cause = cause
+
+
+def damage_mark(path: Path) -> Path:
+    """The file by which a read that met damage has the journal rebuilt when it is next opened."""
+    return path.with_suffix(".found-damaged")
+
+
+class Journal:
+    """A run's events and their fold. It is safe to share between threads."""
+
+    def __init__(self, path: Path, *, create: bool = False, read_only: bool = False) -> None:
+        self._path, self._lock = path, threading.RLock()
         self.listeners: list[Callable[[ev.Event], None]] = []
         """Called in order with each new event, whoever appended it, once the state includes it."""
+        self._read_only = read_only
+        self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         try:
-            self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-            if create:
-                self._db.executescript(_SCHEMA)
-            self._db.execute("PRAGMA synchronous = NORMAL")
-            (found,) = self._db.execute("PRAGMA user_version").fetchone()
-            self._format = found
-            if found > FORMAT:
-                raise UserError(
-                    f"{path} has format {found}, and this Research Swarm reads up to {FORMAT}. "
-                    "Upgrade to a newer version to open the run."
-                )
-            saved = self._db.execute("SELECT state FROM checkpoint WHERE format = ?", (FORMAT,)).fetchone()
-            self.state = RunState.model_validate_json(saved[0]) if saved else RunState()
-            self.refresh()
-        except (sqlite3.DatabaseError, ValueError) as error:
-            raise UserError(f"The journal {path} cannot be read: {error}") from error
+            with self._finding_damage():
+                if create:
+                    self._db.executescript(_SCHEMA)
+                self._load()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _load(self) -> None:
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        (self._format,) = self._db.execute("PRAGMA user_version").fetchone()
+        if self._format > FORMAT:
+            raise UserError(
+                f"{self._path} has format {self._format}, and this Research Swarm reads up to {FORMAT}. "
+                "Upgrade to a newer version to open the run."
+            )
+        size = self._path.stat().st_size
+        if size % self._db.execute("PRAGMA page_size").fetchone()[0]:  # SQLite would read the missing end as zeros
+            raise Damaged(self._path, "it is cut short")
+        if damage_mark(self._path).exists() or (
+            size <= _SCANNED_BYTES and self._db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",)
+        ):
+            raise Damaged(self._path, "a part of it is corrupt")
+        saved = self._db.execute("SELECT state FROM checkpoint WHERE format = ?", (FORMAT,)).fetchone()
+        self.state = RunState.model_validate_json(saved[0]) if saved else RunState()
+        self._take(self._query("seq > ? ORDER BY seq", self.state.seq))
+
+    @contextmanager
+    def _finding_damage(self) -> Iterator[None]:
+        """Raises `Damaged` for the errors that a damaged file causes, unlike a locked file or a full disk."""
+        try:
+            yield
+        except ValueError as error:
+            raise Damaged(self._path, "an entry cannot be read") from error
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF  # undecodable text has none
+            if isinstance(error, sqlite3.ProgrammingError) or code not in _DAMAGE_CODES:
+                raise
+            raise Damaged(self._path, "a part of it is corrupt") from error
 
     def close(self) -> None:
         with self._lock:
@@ -82,6 +124,8 @@ class Journal:
 
     def append(self, event: E, *, check: Callable[[RunState], None] | None = None) -> E:
         """Records the event. `check` sees the latest state first, and raises to prevent it."""
+        if self._read_only:
+            raise UserError("The run's folder is read-only. Copy it to where you may write.")
         with self._lock:
             while True:
                 self.refresh()
@@ -101,8 +145,16 @@ class Journal:
             stored = type(event).model_validate_json(data)
             self._take([stored])
             if stored.seq % CHECKPOINT_EVERY == 0:
-                self._db.execute("REPLACE INTO checkpoint VALUES (?, ?)", (FORMAT, self.state.model_dump_json()))
+                self._save_fold()
             return stored
+
+    def restore(self, rows: Sequence[tuple[int, str, str]]) -> None:
+        """Fills an empty journal with stored events, each as its `seq`, its type and its JSON."""
+        self._db.execute("BEGIN")
+        self._db.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
+        self.refresh()
+        self._save_fold()
+        self._db.execute("COMMIT")
 
     def answer(self, question: int, choice: ev.Choice, text: str = "") -> ev.Answered:
         """Answers an open question. Whoever comes second is refused."""
@@ -137,10 +189,24 @@ class Journal:
         condition = "json_extract(data, '$.agent') = ? AND seq < ? ORDER BY seq DESC LIMIT ?"
         return self._select(condition, agent, before, limit)[::-1]
 
+    def _save_fold(self) -> None:
+        self._db.execute("REPLACE INTO checkpoint VALUES (?, ?)", (FORMAT, self.state.model_dump_json()))
+
     def _select(self, condition: str, *values: object) -> list[ev.Event]:
+        try:
+            with self._finding_damage():
+                return self._query(condition, *values)
+        except Damaged as damage:
+            with suppress(OSError):
+                damage_mark(self._path).touch()
+            raise UserError(f"{damage} Give the command again, which rebuilds it from events.jsonl.") from damage
+
+    def _query(self, condition: str, *values: object) -> list[ev.Event]:
         with self._lock:
             rows = self._db.execute(f"SELECT type, data FROM events WHERE {condition}", values).fetchall()
         if unknown := {kind for kind, _ in rows} - ev.Event.types.keys():
+            if not all(str(kind).isidentifier() for kind in unknown):
+                raise ValueError(unknown)
             raise UserError(f"The journal has events of a newer version ({min(unknown)}). Upgrade Research Swarm.")
         return [ev.Event.types[kind].model_validate_json(data) for kind, data in rows]
 

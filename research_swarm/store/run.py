@@ -17,6 +17,7 @@ from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.settings import Settings
 from research_swarm.store import files
 from research_swarm.store.journal import Journal
+from research_swarm.store.recovery import LOG, open_journal
 from research_swarm.store.snapshots import Snapshots
 from research_swarm.store.state import RunState
 
@@ -38,9 +39,10 @@ class Run:
             self.data.mkdir(exist_ok=True)
         elif not (self.root / JOURNAL).is_file():
             raise UserError(f"{root} is not a run: it has no {JOURNAL}.")
-        self.journal = Journal(self.root / JOURNAL, create=create)
+        path, lock = self.root / JOURNAL, self.private / "owner.lock"
+        self.journal = Journal(path, create=True) if create else open_journal(path, self.root / LOG, lock)
         self.snapshots = Snapshots(self.private / "snapshots.git", self.workspace)
-        self._owner = filelock.FileLock(self.private / "owner.lock", thread_local=False)
+        self._owner = filelock.FileLock(lock, thread_local=False)
 
     def __enter__(self) -> Self:
         return self

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from research_swarm.contracts import events as ev
+from research_swarm.contracts.errors import UserError
 from research_swarm.store import files
 from research_swarm.store.artifacts import artifact_index
 from research_swarm.store.manifest import manifest
 from research_swarm.store.memory import handoff, memory
+from research_swarm.store.recovery import LOG, last_logged
 from research_swarm.store.run import Run
 
 _MILESTONES = (ev.StageApproved, ev.StageSkipped, ev.StageReopened, ev.RolledBack, ev.RunResumed, ev.RunStopped)
@@ -39,24 +41,24 @@ def owning(run: Run) -> Iterator[None]:
 
 
 def _append(run: Run, events: list[ev.Event]) -> None:
-    with (run.root / "events.jsonl").open("a", encoding="utf-8") as log:
+    with (run.root / LOG).open("a", encoding="utf-8") as log:
         log.writelines(json.dumps({"type": event.type, **event.model_dump()}) + "\n" for event in events)
 
 
 def _catch_up(run: Run) -> None:
-    """Keeps the lines that are whole and in sequence, and adds the rest."""
-    written = 0
-    with (run.root / "events.jsonl").open("a+b") as log:
+    """Keeps the log's lines that are whole and in sequence, and adds the rest. The log never loses an event."""
+    if last_logged(run.root / LOG) > run.state.seq:
+        raise UserError("The journal has lost events since it was opened. Give the command again, to recover them.")
+    written = size = 0
+    with (run.root / LOG).open("a+b") as log:
         log.seek(0)
-        size = 0
         for line in log:
-            if not line.endswith(b"}\n") or b'"seq": %d,' % (written + 1) not in line[:80] or written == run.state.seq:
+            if not line.endswith(b"}\n") or b'"seq": %d,' % (written + 1) not in line[:80]:
                 break
             written, size = written + 1, size + len(line)
+        missing = run.journal.read(after=written, limit=run.state.seq - written)  # before the cut, since it may fail
         log.truncate(size)
-    while events := run.journal.read(after=written, limit=min(5000, run.state.seq - written)):
-        _append(run, events)
-        written = events[-1].seq
+    _append(run, missing)
 
 
 def _write_manifest(run: Run) -> None:

@@ -89,7 +89,7 @@ def test_no_agent_is_given_another_workflows_instructions(thread):
     director, planner = thread.requests("director")[0], thread.requests("planner")[0]
     assert "writing/report.md" not in director.system + director.brief
     assert "- researcher: " in planner.brief and not re.search("- (coder|experimenter): ", planner.brief)
-    (prompt,) = {request.system for request in thread.requests("researcher")}
+    (prompt,) = {request.system.partition("Role: ")[2] for request in thread.requests("researcher")}
     assert prompt.count('"claims": [') == 1 and "tasks/" not in prompt
     assert "overrides any note not to write" in thread.requests("researcher", "analysis")[0].brief
 

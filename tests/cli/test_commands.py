@@ -115,9 +115,19 @@ def test_doctor_names_each_fix(swarm):
     lines = swarm.cli("doctor", "--week", "7", code=2).stdout.splitlines()
 
     assert [line.split()[:2] for line in lines if not line.startswith("ok")] == [
-        ["failed", name] for name in ("credentials", "sandbox", "input")
+        *(["failed", name] for name in ("credentials", "sandbox", "input")),
+        *(["unused", name] for name in ("codex", "openclaw")),
     ]
     assert ".env" in lines[0] and "user namespaces" in lines[1]
+
+
+@needs_sandbox
+def test_doctor_fails_for_another_controller_only_if_it_is_to_be_used(swarm):
+    assert "failed  codex        There is no key" in swarm.cli("doctor", "--controller", "code=codex", code=2).stdout
+    swarm.env["OPENAI_API_KEY"] = "sk-made-up"
+    assert "ok      codex" in swarm.cli("doctor", "--controller", "code=codex", code=0).stdout
+    swarm.configure('CONTROLLERS = {"code": "openclaw"}')
+    assert "failed  openclaw" in swarm.cli("doctor", code=2).stdout
 
 
 def test_papers_prints_paths_that_exist(swarm, cli, capsys):

@@ -10,8 +10,9 @@ import pytest
 from research_swarm import Revise, Stage, UserError
 from research_swarm.api import commands
 from research_swarm.contracts import events as ev
+from research_swarm.controllers import retries
 from research_swarm.controllers.codex.stream import Stream
-from research_swarm.controllers.stand_in import CutOff
+from research_swarm.controllers.sequential import CutOff
 from research_swarm.project import Project
 from research_swarm.store import files
 from research_swarm.store.run import Run
@@ -54,13 +55,31 @@ def test_a_failing_service_pauses_and_costs_no_attempt(bench, api):
     assert len(bench.events(ev.Spent)) == 3
 
 
+@pytest.mark.parametrize("fault", [429, 503, {"code": "server_is_overloaded"}, {"code": "rate_limit_exceeded"}])
+def test_a_busy_service_is_waited_for_in_the_same_conversation(bench, api, fault, monkeypatch):
+    monkeypatch.setattr(Project, "config", {"MODEL_RETRIES": 0})
+    monkeypatch.setattr(retries, "FIRST_DELAY_S", 0.01)
+
+    assert bench.run(shell("echo before"), fault, fault, "Coded.").success
+
+    assert "before" in api.outputs[0] and bench.endings == ["done"]
+    assert ["Trying again until" in text for text in bench.said("retry")] == [True, False]
+
+
+def test_the_wait_for_a_busy_service_ends(bench):
+    result = bench.run(*[429] * 50, model_wait=0.5)
+    assert result.status == "paused" and "--model-wait" in result.errors[0]
+
+
 def test_a_rejected_conversation_is_given_up(bench, api):
     result = bench.run(shell("echo poison"), 400)
     assert result.status == "paused" and KEY not in result.errors[0]
     assert bench.resume().success and "poison" not in api.sent()
 
 
-@pytest.mark.parametrize(("code", "fix"), [("insufficient_quota", "Add credit"), ("cyber_policy", "starts afresh")])
+@pytest.mark.parametrize(
+    ("code", "fix"), [("insufficient_quota", "Add credit"), ("cyber_policy", "coder's model refused")]
+)
 def test_a_failure_that_waiting_cannot_mend_names_its_fix(bench, api, code, fix):
     result = bench.run({"code": code, "message": "No."})
     assert result.status == "paused" and fix in result.errors[0]
@@ -68,7 +87,7 @@ def test_a_failure_that_waiting_cannot_mend_names_its_fix(bench, api, code, fix)
 
 def test_a_turn_that_codex_broke_off_is_not_done():
     with pytest.raises(CutOff):
-        Stream(None, None, None).hear("turn/completed", {"turn": {"status": "interrupted"}})
+        Stream(None, None, None).notified("turn/completed", {"turn": {"status": "interrupted"}})
 
 
 def test_silence_pauses_but_a_slow_command_does_not(bench, api):

@@ -9,7 +9,7 @@ import pytest
 
 from research_swarm import UserError
 from research_swarm.contracts import events as ev
-from research_swarm.controllers import require_controller
+from research_swarm.controllers import openclaw, retries
 from tests.controllers.openai_api import KEY, SILENCE, Bench, Call, OpenAI, alive
 from tests.harness import UNATTENDED, needs_sandbox, wait_until
 
@@ -100,7 +100,18 @@ def test_a_broken_turn_pauses_and_is_not_replayed_blindly(bench, api, double, re
 def test_a_refused_key_is_the_user_s_error(bench, double):
     with pytest.raises(UserError, match="refused the key") as raised:
         bench.run(401)
-    assert KEY not in str(raised.value)
+    assert "(401 Scripted fault for [key])" in str(raised.value)
+
+
+def test_a_busy_service_is_waited_for_within_the_turn_and_not_for_ever(bench, api, double, monkeypatch):
+    monkeypatch.setattr(retries, "FIRST_DELAY_S", 0.01)
+    monkeypatch.setenv("ALL_PROXY", "socks4://127.0.0.1:1")  # of no concern to a host in NO_PROXY
+
+    result = bench.run(*[429] * 50, model_wait=0.2)
+
+    assert result.status == "paused" and "--model-wait" in result.errors[0]
+    assert bench.resume(execute("echo before"), *[429, 503] * 3, "Added.", model_wait=60).success
+    assert api.outputs == ["before\n"] and bench.endings == ["failed", "done"]
 
 
 def test_a_program_that_cannot_start_is_the_user_s_error(bench, double):
@@ -111,14 +122,14 @@ def test_a_program_that_cannot_start_is_the_user_s_error(bench, double):
 
 def test_what_is_missing_is_said_before_there_is_a_run(bench, double, monkeypatch):
     with pytest.raises(UserError, match="--no-sandbox"):
-        require_controller("openclaw", {}, unconfined=True)
+        openclaw.check({}, unconfined=True)
     monkeypatch.delenv("OPENCLAW_MODEL")
     with pytest.raises(UserError, match="OPENCLAW_MODEL"):
         bench.run()
     assert not bench.root.exists()
     monkeypatch.setenv("PATH", str(bench.folder))
     with pytest.raises(UserError, match="npm install"):
-        require_controller("openclaw", {}, unconfined=False)
+        openclaw.check({}, unconfined=False)
 
 
 def test_nothing_outlives_a_killed_engine(double, swarm, api):
@@ -127,7 +138,7 @@ def test_nothing_outlives_a_killed_engine(double, swarm, api):
     engine = swarm.spawn(*swarm.new(*UNATTENDED, "--controller", "read=openclaw"))
     wait_until((swarm.workspace / "summaries/started").exists)
     family = psutil.Process(engine.pid).children(recursive=True)
-    assert double.name in " ".join(word for process in family for word in process.cmdline())
+    assert any(double.name in str(process.as_dict(["cmdline"])) for process in alive(family))
 
     engine.kill()
 

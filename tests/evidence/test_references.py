@@ -87,3 +87,12 @@ def test_bibtex_keeps_hostile_text_as_text():
     assert (first["author"], first["url"]) == ("{Food and Drug Office} and A. B", "https://x.test/%7Ba%20b%7D")
     with pytest.raises(Refusal, match="Two references"):
         bibtex([reference, reference.model_copy(update={"key": "A"})])
+
+
+def test_while_arxiv_throttles_openalex_can_verify_its_paper_but_not_deny_it(server):
+    server.routes["/arxiv/api/query"] = (406, "")
+    server.routes["/openalex/works/https://doi.org/10.48550/arxiv.2101.00001"] = (200, json.dumps(OPENALEX))
+    cited = {"title": "Another Work", "authors": ["Gamma Placeholder"], "arxiv_id": "2101.00001v2"}
+
+    assert check(**cited, year=2021).by == "OpenAlex"
+    assert check(**cited, year=2020).status == "could not check"

@@ -4,6 +4,7 @@ import pytest
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.evidence import engines, gather, search, search_catalogues, search_web
+from research_swarm.evidence.searching import search_papers
 from tests.evidence.replies import CROSSREF, OPENALEX, crossref, page, results
 from tests.papers.loopback import atom
 
@@ -131,3 +132,20 @@ def test_ddgs_itself_is_run_with_one_engine_on_loopback(server, monkeypatch):
 
     assert (lead.service, lead.url, lead.title, lead.snippet) == ("ddgs", HIT["url"], "A page", "Some words.")
     assert search_web("sketches").notes == ["ddgs could not be searched: No results found."]
+
+
+def test_while_arxiv_throttles_its_papers_are_found_in_openalex(server):
+    server.routes["/arxiv/api/query"] = (406, "")
+    listed = OPENALEX | {
+        "title": "A Preprint",
+        "locations": [{"landing_page_url": "http://arxiv.org/abs/2101.00001v2"}],
+    }
+    server.routes["/openalex/works"] = results(OPENALEX, listed)
+
+    text = search_papers("ti:sketch AND cat:cs.DS", 5)
+
+    assert text.startswith("2101.00001: A Preprint") and "Another Work" not in text and "in place of arXiv" in text
+    assert server.requests[-1].query["search"] == "sketch"
+    server.routes["/openalex/works"] = (403, "")
+    with pytest.raises(Refusal, match="throttled"):
+        search_papers("sketch", 5)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from research_swarm.contracts.errors import Refusal
+from research_swarm.lab import bubblewrap
 from research_swarm.lab.access import Access
 from research_swarm.lab.sandbox import Sandbox, find_sandbox
 from tests.harness import needs_sandbox
@@ -129,3 +130,32 @@ def test_the_macos_profile_names_real_paths_and_puts_the_deeper_rule_last(tmp_pa
         f'(deny file-read-data file-write* (subpath "{quoted}/.env"))',
     ]
     assert profile.count("(") == profile.count(")") and "(remote ip" not in profile
+
+
+@pytest.mark.parametrize("network", [True, False])
+def test_the_certificates_that_the_environment_names_come_with_the_network(sandbox, folder, monkeypatch, network):
+    company = folder.parent / "company"
+    (company / "hashed").mkdir(parents=True)
+    for name in ("root.pem", "other.pem", "private.key"):
+        (company / name).write_text(f"[{name}]")
+    (company / "link.pem").symlink_to("root.pem")
+    (company / "hashed/0a1b2c3d.0").symlink_to(company / "other.pem")
+    monkeypatch.chdir(company)
+    named = {"SSL_CERT_FILE": "link.pem", "SSL_CERT_DIR": "hashed", "CURL_CA_BUNDLE": "gone", "PIP_CERT": "/"}
+    for name, value in named.items():
+        monkeypatch.setenv(name, value)
+    command = f'cat "$SSL_CERT_FILE" "$SSL_CERT_DIR/0a1b2c3d.0" {company}/private.key; echo'
+    access = Access(cwd=folder, home=folder / "home", readable=[folder], network=network)
+
+    done = subprocess.run(sandbox.wrap(["sh", "-c", command], access), capture_output=True, text=True)
+
+    assert done.stdout == ("[root.pem][other.pem]\n" if network else "\n")
+
+
+def test_the_advice_fits_the_machine(tmp_path):
+    assert "sysctl" in bubblewrap.advice(tmp_path)
+    (tmp_path / "proc/sys/kernel").mkdir(parents=True)
+    (tmp_path / "proc/sys/kernel/apparmor_restrict_unprivileged_userns").write_text("1\n")
+    assert "AppArmor profile" in bubblewrap.advice(tmp_path)
+    (tmp_path / ".dockerenv").touch()
+    assert "--security-opt" in bubblewrap.advice(tmp_path) and "profile" not in bubblewrap.advice(tmp_path)

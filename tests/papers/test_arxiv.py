@@ -91,6 +91,20 @@ def test_requests_keep_the_pace_and_are_retried(routes, server, take, monkeypatc
     assert len(gaps) == 3 and min(gaps) > 0.13
 
 
+@pytest.mark.parametrize(("reply", "tries"), [((406, ""), 3), ((429, ""), 3), ((503, "", {"Retry-After": "90"}), 1)])
+def test_after_throttling_arxiv_is_left_alone_for_a_while(routes, server, take, monkeypatch, reply, tries):
+    answer, routes["/api/query"] = routes["/api/query"], reply
+    for _ in range(2):
+        with pytest.raises(web.Unavailable, match=r"throttled this machine.* not asked again before \d\d:\d\d"):
+            arxiv.search("sketch", 5)
+    assert take(ID).title == "Source Title"
+    assert [request.path for request in server.requests].count("/api/query") == tries
+
+    routes["/api/query"], later = answer, time.time() + arxiv.COOL_DOWN_S
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert len(arxiv.search("sketch", 5)) == 1
+
+
 def test_a_refusal_stops_the_client_and_a_web_page_is_not_kept(routes, server, take, pdf):
     routes[f"/pdf/{ID}"] = [(403, ""), (200, "<html>Are you human?</html>"), (200, pdf)]
     del routes[f"/src/{ID}"]

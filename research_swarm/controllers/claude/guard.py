@@ -15,8 +15,8 @@ from claude_agent_sdk import PermissionResultAllow, PermissionResultDeny, ToolPe
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.team import TOOL_PREFIX
+from research_swarm.controllers.access import access_of, scope_of
 from research_swarm.controllers.base import Turn, in_thread
-from research_swarm.controllers.confine import access_of, scope_of
 from research_swarm.controllers.policy import READING, WRITING, Decision, decide
 from research_swarm.store.files import user_path
 

@@ -12,8 +12,10 @@ from research_swarm.contracts import events as ev
 
 
 @dataclass(frozen=True)
-class Spender:
-    agent: str
+class Agent:
+    """Whom a cost is booked to."""
+
+    id: str
     role: str
     stage: str
 
@@ -34,39 +36,47 @@ class Meter:
     def __init__(self, carried_over: Mapping[str, Any]) -> None:
         """A resumed session's totals start from what it had spent, which is in the journal already."""
         self._booked = {model: _Total.of(usage) for model, usage in carried_over.items()}
-        self._waiting: list[tuple[Spender, str, int]] = []
+        self._totals = carried_over
+        self._waiting: list[tuple[Agent, str, int]] = []
         self._seen: set[str] = set()
 
-    def saw_reply(self, spender: Spender, message_id: str, model: str, usage: Mapping[str, Any]) -> None:
+    def saw_reply(self, agent: Agent, message_id: str, model: str, usage: Mapping[str, Any]) -> None:
         if message_id not in self._seen:
             self._seen.add(message_id)
             kinds = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-            self._waiting.append((spender, model, sum(usage.get(kind) or 0 for kind in kinds)))
+            self._waiting.append((agent, model, sum(usage.get(kind) or 0 for kind in kinds)))
 
-    def settle(self, totals: Mapping[str, Any], rest_to: Spender | None = None) -> Iterator[ev.Spent]:
-        """With `rest_to`, what no reply accounts for, such as compaction, is booked too."""
+    def settle(self, totals: Mapping[str, Any] | None, rest_to: Agent | None = None) -> Iterator[ev.Spent]:
+        """Books the rise to `totals`, or to the latest that were given.
+
+        With `rest_to`, what no reply accounts for, such as a compaction, is booked too.
+        """
+        self._totals = totals = totals or self._totals
         for model, usage in totals.items():
             total, booked = _Total.of(usage), self._booked.setdefault(model, _Total())
             # A provider may name the model otherwise in a reply than in the total.
             replies = [reply for reply in self._waiting if reply[1] == model or reply[1] not in totals]
             for reply in sorted(replies, key=lambda reply: reply[2] != total.input_tokens - booked.input_tokens):
-                spender, _, tokens = reply
+                agent, _, tokens = reply
                 unbooked = total.input_tokens - booked.input_tokens
                 tokens = tokens or unbooked  # a gateway may count the input only when its stream ends
                 if 0 < tokens <= unbooked:
                     self._waiting.remove(reply)
-                    yield _book(spender, model, total, booked, tokens / unbooked)
+                    yield _book(agent, model, total, booked, tokens / unbooked)
             if rest_to and (total.usd - booked.usd > 1e-9 or total.output_tokens > booked.output_tokens):
                 yield _book(rest_to, model, total, booked, 1.0)
-        if rest_to:
-            self._waiting.clear()
+
+    def end_turn(self, lead: Agent) -> Iterator[ev.Spent]:
+        """Books all that is left, however the turn ended: a resumed session's totals count as booked."""
+        yield from self.settle(None, lead)
+        self._waiting.clear()
 
 
-def _book(spender: Spender, model: str, total: _Total, booked: _Total, share: float) -> ev.Spent:
+def _book(agent: Agent, model: str, total: _Total, booked: _Total, share: float) -> ev.Spent:
     spent = ev.Spent(
-        agent=spender.agent,
-        role=spender.role,
-        stage=spender.stage,
+        agent=agent.id,
+        role=agent.role,
+        stage=agent.stage,
         model=model,
         usd=share * (total.usd - booked.usd),
         input_tokens=round(share * (total.input_tokens - booked.input_tokens)),

@@ -1,5 +1,7 @@
 """How the CLI is set up. Several of these variables are not in the SDK's types, so its version is pinned."""
 
+import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,9 +10,11 @@ import claude_agent_sdk as sdk
 from pydantic import ValidationError
 
 from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.team import TOOL_PREFIX
 from research_swarm.contracts.workflow import Tool
 from research_swarm.controllers.base import Turn, in_thread
+from research_swarm.controllers.policy import command
 from research_swarm.store.handins import explain
 
 _WEEK_MS = 7 * 24 * 3600 * 1000
@@ -25,8 +29,6 @@ _ENVIRONMENT = {
     # A turn must not end while a subagent is still at work.
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
-    # It opens the system prompt with a hash of the first message, which would differ from run to run.
-    "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
     "ENABLE_TOOL_SEARCH": "false",
     "CLAUDE_AGENT_SDK_SKIP_VERSION_CHECK": "1",
     # The engine's tools may wait for a person.
@@ -63,12 +65,38 @@ def build_options(turn: Turn, lead: str, server: sdk.McpSdkServerConfig) -> sdk.
         env={
             **_ENVIRONMENT,
             "CLAUDE_CONFIG_DIR": str(run.private / "claude"),
-            "CLAUDE_CODE_MAX_RETRIES": str(settings.model_retries),
+            **_time_limits(settings),
+            **_cache_lifetimes(turn),
             # Git would otherwise find the user's repository above the run, or one that an agent made.
             "GIT_CEILING_DIRECTORIES": str(run.root),
             **turn.env,
         },
     )
+
+
+def _time_limits(settings: Settings) -> dict[str, str]:
+    """Moves the CLI's limits on retries and silence behind ours, which the controller applies and explains."""
+    after_timeout = str(math.ceil(1000 * (settings.timeout + 5)))
+    return {
+        # Without this, the CLI gives up on an overload within seconds, and on a long retry-after at once.
+        "CLAUDE_CODE_RETRY_WATCHDOG": "1",
+        "CLAUDE_CODE_RETRY_WATCHDOG_MAX_WAIT_MS": str(math.ceil(1000 * settings.model_wait)),
+        "CLAUDE_CODE_MAX_RETRIES": str(settings.model_retries + 10 + math.ceil(settings.model_wait / 30)),
+        "API_TIMEOUT_MS": after_timeout,
+        "CLAUDE_STREAM_IDLE_TIMEOUT_MS": after_timeout,
+        "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS": after_timeout,
+    }
+
+
+def _cache_lifetimes(turn: Turn) -> dict[str, str]:
+    """An hour's cache costs more to write, so only an agent that may wait for a person gets it."""
+    settings = turn.context.settings
+    asked = command(settings, turn.context.lab.sandbox.kind != "none").verdict == "ask"
+    waits = {
+        "CLAUDE_CODE_PROMPT_CACHE_TTL": asked or settings.approval_mode == "manual",
+        "CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL": asked,
+    }
+    return {name: os.environ.get(name, "1h") for name in waits if waits[name]}
 
 
 def _definition(turn: Turn, name: str, lead: str) -> sdk.AgentDefinition:

@@ -8,16 +8,17 @@ from typing import TypeVar
 from openai_codex.errors import CodexError
 
 from research_swarm.contracts.errors import Interrupted, Paused
-from research_swarm.controllers import needs
+from research_swarm.controllers.codex import find_codex
 from research_swarm.controllers.codex.guard import Guard
 from research_swarm.controllers.codex.server import Client, Params, serving
 from research_swarm.controllers.codex.stream import Stream
 from research_swarm.controllers.codex.threads import open_thread, remember
-from research_swarm.controllers.stand_in import CutOff, Job
+from research_swarm.controllers.sequential import CutOff, RoleTask
 
 T = TypeVar("T")
 _EFFORTS = ("low", "medium", "high", "xhigh")
 _START_S = 120
+_GO_ON = "The model's service was busy. Go on from where you are."
 _TOOLS = """# Your tools here
 
 You run on Codex. Where the text above or a message says Write or Edit, use apply_patch (as a here-document in
@@ -34,69 +35,77 @@ _COMMANDS = {
 }
 
 
-def work(job: Job) -> str:
-    """Runs the job on a server of its own, and returns the closing words."""
-    program, service = needs.codex(job.turn.env)
-    guard, timeout = Guard(job), job.turn.context.settings.timeout
-    stream = Stream(job, service, guard)
-    with serving(job, program, service, stream.hear, stream.answer) as client:
+def work(task: RoleTask) -> str:
+    """Runs the task on a server of its own, and returns the closing words."""
+    program, service = find_codex(task.turn.env)
+    guard = Guard(task)
+    stream = Stream(task, service, guard)
+    with serving(task, program, service, stream.notified, stream.answer) as client:
         try:
-            opening = _aside(lambda: _open(client, job, service.model, guard))
-            thread = _await(job, opening, stream, max(timeout, _START_S))
+            opening = _in_daemon_thread(lambda: _open(client, task, service.model, guard))
+            thread = _await(task, opening, stream, grace_s=_START_S)
         except (CodexError, OSError) as error:
             raise Paused(f"Codex did not start: {error}"[:1000]) from error
-        stream.wake()
-        turn = _aside(lambda: _converse(client, job, thread))
-        try:
-            remember(job, _await(job, turn, stream, timeout))
-        except (CodexError, BrokenPipeError) as error:
-            raise CutOff(f"Codex ended in the middle of a turn ({str(error)[:500]}). Resume to go on.") from error
-        finally:
-            if not turn.done():  # so that its transcript says that the turn was interrupted
-                _aside(lambda: client.turn_interrupt(thread, stream.turn))
-                wait([turn], timeout=0.5)
+        network = "" if task.access.network else " There is no network."
+        message = f"{task.brief}\n\n## Commands\n{_COMMANDS[task.commands.verdict]}{network}"
+        _take_turn(client, task, stream, thread, message)
+        while stream.busy:  # until `retries` ends the wait
+            task.retries.sleep(task.turn.context.lab.stop)
+            _take_turn(client, task, stream, thread, _GO_ON)
     return stream.words
 
 
-def _open(client: Client, job: Job, model: str, guard: Guard) -> str:
+def _take_turn(client: Client, task: RoleTask, stream: Stream, thread: str, message: str) -> None:
+    stream.start_turn()
+    turn = _in_daemon_thread(lambda: _converse(client, task, thread, message))
+    try:
+        finished = _await(task, turn, stream)
+    except (CodexError, BrokenPipeError) as error:
+        raise CutOff(f"Codex ended in the middle of a turn ({str(error)[:500]}). Resume to go on.") from error
+    finally:
+        if not turn.done():  # so that its transcript says that the turn was interrupted
+            _in_daemon_thread(lambda: client.turn_interrupt(thread, stream.turn))
+            wait([turn], timeout=0.5)
+    if not stream.busy:
+        remember(task, finished)
+
+
+def _open(client: Client, task: RoleTask, model: str, guard: Guard) -> str:
     client.initialize()
     params: Params = {
-        "cwd": str(job.access.cwd),
+        "cwd": str(task.access.cwd),
         "approvalPolicy": "untrusted",  # the one under which every command and every patch is put to us
         "approvalsReviewer": "user",
-        "developerInstructions": f"{job.turn.prompts[job.role]}\n\n{_TOOLS}",
+        "developerInstructions": f"{task.turn.prompts[task.role]}\n\n{_TOOLS}",
         "model": model or None,
     }
-    thread, model = open_thread(client, job, params, guard.tools)
-    job.start(model)
+    thread, model = open_thread(client, task, params, guard.tools)
+    task.start(model)
     return thread
 
 
-def _converse(client: Client, job: Job, thread: str) -> str:
-    effort = job.turn.team.roles[job.role].effort
-    sandbox = {"type": "externalSandbox", "networkAccess": "enabled" if job.access.network else "restricted"}
+def _converse(client: Client, task: RoleTask, thread: str, message: str) -> str:
+    effort = task.turn.team.roles[task.role].effort
+    sandbox = {"type": "externalSandbox", "networkAccess": "enabled" if task.access.network else "restricted"}
     params: Params = {"sandboxPolicy": sandbox, "effort": effort if effort in _EFFORTS else None}
-    network = "" if job.access.network else " There is no network."
-    message = f"{job.brief}\n\n## Commands\n{_COMMANDS[job.commands.verdict]}{network}"
     turn = client.turn_start(thread, message, params).turn.id
     while client.next_turn_notification(turn).method != "turn/completed":
         pass
     return f"{thread}/{turn}"
 
 
-def _await(job: Job, future: Future[T], stream: Stream, timeout: float) -> T:
-    stop = job.turn.context.lab.stop
+def _await(task: RoleTask, future: Future[T], stream: Stream, grace_s: float = 0) -> T:
+    stop = task.turn.context.lab.stop
     while not wait([future], timeout=0.05).done:
         if stop.is_set():
             raise Interrupted
-        if stream.silent_s > timeout:
-            raise needs.silence(timeout)
+        task.retries.check_silence(stream.heard + grace_s)
     if future.exception() and stop.wait(0.2):  # Ctrl-C reaches the server too, and may reach it first
         raise Interrupted
     return future.result()
 
 
-def _aside(call: Callable[[], T]) -> Future[T]:
+def _in_daemon_thread(call: Callable[[], T]) -> Future[T]:
     """The SDK's calls have no time limit, and one to a dead server never returns; an executor would wait for it."""
     future: Future[T] = Future()
 

@@ -13,9 +13,9 @@ from typing import Any
 from openai_codex.client import CodexClient, CodexConfig
 from openai_codex.models import Notification
 
-from research_swarm.controllers.needs import Service
-from research_swarm.controllers.stand_in import Job
-from research_swarm.controllers.tether import Tether
+from research_swarm.controllers.launcher import Launcher
+from research_swarm.controllers.openai_service import OpenAIService
+from research_swarm.controllers.sequential import RoleTask
 from research_swarm.store.files import digest
 
 Params = dict[str, Any]
@@ -55,30 +55,30 @@ class Client(CodexClient):
     """
 
     def __init__(
-        self, config: CodexConfig, hear: Callable[[str, Params], None], answer: Callable[[str, Params], Params]
+        self, config: CodexConfig, notified: Callable[[str, Params], None], answer: Callable[[str, Params], Params]
     ) -> None:
         super().__init__(config, lambda method, params: answer(method, params or {}))
-        self._hear = hear
+        self._notified = notified
 
     def _coerce_notification(self, method: str, params: object) -> Notification:
-        self._hear(method, params if isinstance(params, dict) else {})
+        self._notified(method, params if isinstance(params, dict) else {})
         return super()._coerce_notification(method, params)
 
 
 @contextmanager
 def serving(
-    job: Job,
+    task: RoleTask,
     program: Path,
-    service: Service,
-    hear: Callable[[str, Params], None],
+    service: OpenAIService,
+    notified: Callable[[str, Params], None],
     answer: Callable[[str, Params], Params],
 ) -> Iterator[Client]:
-    """A server for one job, so that no command is still running when the stage is checked."""
-    context = job.turn.context
+    """A server for one task, so that no command is still running when the stage is checked."""
+    context = task.turn.context
     # Codex finds a conversation by its absolute path, so a copy of the run would write into the original's.
-    home = context.run.private / "codex" / digest(str(context.run.root))[:8] / job.agent
+    home = context.run.private / "codex" / digest(str(context.run.root))[:8] / task.agent
     home.mkdir(parents=True, exist_ok=True)
-    first, *rest = context.lab.sandbox.wrap([str(program), "exec-server", "--listen", "stdio"], job.access)
+    first, *rest = context.lab.sandbox.wrap([str(program), "exec-server", "--listen", "stdio"], task.access)
     environments = home / "environments.toml"
     environments.write_text(
         'default = "sandbox"\ninclude_local = false\n'
@@ -91,21 +91,21 @@ def serving(
         # Later than our own limit, but that one rests while a command runs in the background.
         "model_providers.swarm.stream_idle_timeout_ms": int(context.settings.timeout * 1000) + 5000,
     }
-    tether = Tether(program)
+    launcher = Launcher(program)
     config = CodexConfig(
-        codex_bin=str(tether.launcher),
+        codex_bin=str(launcher.path),
         config_overrides=tuple(f"{name}={_toml(value)}" for name, value in settings.items()),
         cwd=str(home),
-        env={**job.turn.env, "CODEX_HOME": str(home), "HOME": str(home), "OPENAI_API_KEY": service.key},
+        env={**task.turn.env, "CODEX_HOME": str(home), "HOME": str(home), "OPENAI_API_KEY": service.key},
     )
-    client = Client(config, hear, answer)
+    client = Client(config, notified, answer)
     try:
         client.start()
         yield client
     finally:
         with suppress(BrokenPipeError):  # it has died already
             client.close()
-        tether.cut()
+        launcher.stop()
         environments.unlink(missing_ok=True)  # it may name a proxy, with its password
 
 

@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 
 
-def _pour(source: socket.socket, sink: socket.socket) -> None:
+def _copy(source: socket.socket, sink: socket.socket) -> None:
     with suppress(OSError):
         while chunk := source.recv(1 << 16):
             sink.sendall(chunk)
@@ -23,7 +23,7 @@ def _serve(listener: socket.socket, path: str) -> None:
         inner, outer = listener.accept()[0], socket.socket(socket.AF_UNIX)
         outer.connect(path)
         for pair in ((inner, outer), (outer, inner)):
-            threading.Thread(target=_pour, args=pair, daemon=True).start()
+            threading.Thread(target=_copy, args=pair, daemon=True).start()
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from research_swarm.contracts.errors import Interrupted, Paused, UserError
-from research_swarm.controllers import needs
+from research_swarm.controllers.openclaw import find_openclaw
 from research_swarm.controllers.openclaw.relay import Relay
-from research_swarm.controllers.stand_in import CutOff, Job
+from research_swarm.controllers.sequential import CutOff, RoleTask
 from research_swarm.lab.access import Access
 from research_swarm.lab.process import Finished, Limits, run_process
 from research_swarm.store import files
@@ -52,23 +52,23 @@ class _Stop(threading.Event):
         return self._run.is_set() or self._relay.failure is not None
 
 
-def work(job: Job) -> str:
-    """Runs the job in one process, and returns the closing words."""
-    program, service = needs.openclaw(job.turn.env)
-    lab, settings = job.turn.context.lab, job.turn.context.settings
-    job.start(service.model)
-    tools = [tool for held in job.turn.team.roles[job.role].tools for tool in _TOOLS.get(held, ())]
-    if job.commands.verdict != "deny" and job.clear(_ANY_COMMAND):
+def work(task: RoleTask) -> str:
+    """Runs the task in one process, and returns the closing words."""
+    program, service = find_openclaw(task.turn.env)
+    lab, settings = task.turn.context.lab, task.turn.context.settings
+    task.start(service.model)
+    tools = [tool for held in task.turn.team.roles[task.role].tools for tool in _TOOLS.get(held, ())]
+    if task.commands.verdict != "deny" and task.permits(_ANY_COMMAND):
         tools += ["exec", "process"]
-    bridged = lab.sandbox.kind == "bubblewrap" and not job.access.network
-    with lab.scratch() as folder, Relay(job, service, folder / "model" if bridged else None) as relay:
-        (folder / "config.json").write_text(json.dumps(_config(job, service.model, relay, tools)))
-        files.write(folder / "message.md", _message(job, tools))
+    bridged = lab.sandbox.kind == "bubblewrap" and not task.access.network
+    with lab.scratch() as folder, Relay(task, service, folder / "model" if bridged else None) as relay:
+        (folder / "config.json").write_text(json.dumps(_config(task, service.model, relay, tools)))
+        files.write(folder / "message.md", _message(task, tools))
         argv = [program, "agent", "exec", "--message-file", folder / "message.md", "--config", folder / "config.json"]
-        argv += ["--cwd", job.access.cwd, "--code-mode", "direct", "--timeout", _WEEK_S, "--json"]
+        argv += ["--cwd", task.access.cwd, "--code-mode", "direct", "--timeout", _WEEK_S, "--json"]
         if bridged:
             argv = [sys.executable, "-I", "-S", _BRIDGE, folder / "model", relay.port, *argv]
-        command = lab.sandbox.wrap([str(word) for word in argv], _access(job, program, folder, network=not bridged))
+        command = lab.sandbox.wrap([str(word) for word in argv], _access(task, program, folder, network=not bridged))
         limits = Limits(math.inf, settings.execution_memory_mb, output_kb=16384)
         try:
             done = run_process(command, limits, _Stop(lab.stop, relay))
@@ -76,16 +76,16 @@ def work(job: Job) -> str:
             if lab.stop.is_set() or not relay.failure:
                 raise
             raise relay.failure from None
-        return _closing_words(job, done, relay)
+        return _closing_words(task, done, relay)
 
 
-def _config(job: Job, model: str, relay: Relay, tools: list[str]) -> dict[str, Any]:
-    context = job.turn.context
+def _config(task: RoleTask, model: str, relay: Relay, tools: list[str]) -> dict[str, Any]:
+    context = task.turn.context
     provider = {
         "baseUrl": f"http://127.0.0.1:{relay.port}",
         "apiKey": relay.token,
         "api": "openai-completions",
-        "timeoutSeconds": math.ceil(context.settings.timeout) + 5,
+        "timeoutSeconds": math.ceil(context.settings.timeout + context.settings.model_wait) + 5,
         "models": [
             {"id": model, "name": model, "input": ["text", "image"], "compat": {"supportsUsageInStreaming": True}}
         ],
@@ -104,14 +104,14 @@ def _config(job: Job, model: str, relay: Relay, tools: list[str]) -> dict[str, A
     }
 
 
-def _message(job: Job, tools: list[str]) -> str:
-    """The command takes no system prompt, so the role's leads the message."""
+def _message(task: RoleTask, tools: list[str]) -> str:
+    """The message to OpenClaw. It opens with the role's prompt, since the command takes no system prompt."""
     note = _NOTE.format(tools=", ".join(tools) or "none")
-    return "\n\n".join([job.turn.prompts[job.role], note, job.brief])
+    return "\n\n".join([task.turn.prompts[task.role], note, task.brief])
 
 
-def _access(job: Job, program: Path, folder: Path, *, network: bool) -> Access:
-    """The role's, with the program in sight and a new home, since OpenClaw would load what a turn left in the old."""
+def _access(task: RoleTask, program: Path, folder: Path, *, network: bool) -> Access:
+    """The role's access, with the program in sight and a new home, since OpenClaw loads what it finds in a home."""
     home = folder / "home"
     (home / "out").mkdir(parents=True)
     installed = [parent for parent in program.parents if parent.name == "node_modules"][-1:] or [program]
@@ -120,29 +120,29 @@ def _access(job: Job, program: Path, folder: Path, *, network: bool) -> Access:
         (folder / "node").symlink_to(node)
         installed += [node, node.parents[1] / "lib"]
     env = {
-        **job.access.env,
-        "PATH": f"{folder}:{job.access.env['PATH']}",
+        **task.access.env,
+        "PATH": f"{folder}:{task.access.env['PATH']}",
         "OUT_DIR": str(home / "out"),
         "OPENCLAW_NO_RESPAWN": "1",
         "NO_PROXY": "127.0.0.1",
         "no_proxy": "127.0.0.1",
     }
-    readable = [*job.access.readable, *installed, _BRIDGE, folder]
-    return replace(job.access, home=home, readable=readable, env=env, network=network)
+    readable = [*task.access.readable, *installed, _BRIDGE, folder]
+    return replace(task.access, home=home, readable=readable, env=env, network=network)
 
 
-def _closing_words(job: Job, done: Finished, relay: Relay) -> str:
+def _closing_words(task: RoleTask, done: Finished, relay: Relay) -> str:
     try:
         report = _Report.model_validate_json(done.stdout)
     except ValidationError:
         report = None
     if report and report.usage:
         read = sum(report.usage.get(kind, 0) for kind in ("input", "cacheRead", "cacheWrite"))
-        job.spend(read, report.usage.get("output", 0))
+        task.spend(read, report.usage.get("output", 0))
     if report and report.tools.get("calls"):
-        job.say("tool", f"{', '.join(report.tools.get('tools', ()))} ({report.tools['calls']} in all)")
+        task.say("tool", f"{', '.join(report.tools.get('tools', ()))} ({report.tools['calls']} in all)")
     if report and report.ok:
-        job.say("text", report.final or "")
+        task.say("text", report.final or "")
         return report.final or ""
     if relay.failure:
         raise relay.failure

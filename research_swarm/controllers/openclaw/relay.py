@@ -14,9 +14,11 @@ from typing import Any, Self
 
 import httpx
 
-from research_swarm.contracts.errors import Paused
-from research_swarm.controllers.needs import Service, silence
-from research_swarm.controllers.stand_in import Job
+from research_swarm.contracts.errors import Interrupted, Paused, UserError
+from research_swarm.controllers.openai_service import OpenAIService
+from research_swarm.controllers.retries import BUSY, service_failed
+from research_swarm.controllers.sequential import RoleTask
+from research_swarm.papers import web
 
 _PATH = "/chat/completions"
 _BRIDGED_PORT = 18080
@@ -25,10 +27,11 @@ _BRIDGED_PORT = 18080
 class Relay:
     """Listens on loopback, or on `socket` for a sandbox that has a loopback of its own."""
 
-    def __init__(self, job: Job, service: Service, socket: Path | None) -> None:
-        self._job, self._service, self._settings = job, service, job.turn.context.settings
+    def __init__(self, task: RoleTask, service: OpenAIService, socket: Path | None) -> None:
+        self._task, self._service, self._settings = task, service, task.turn.context.settings
         self._heard, self._failures = time.monotonic(), 0
         self._failure: Exception | None = None
+        self._closed = threading.Event()
         self.token, self.used = secrets.token_hex(16), False
         self._server: socketserver.ThreadingTCPServer | socketserver.ThreadingUnixStreamServer
         if socket:
@@ -45,49 +48,68 @@ class Relay:
 
     def __exit__(self, *_: object) -> None:
         self._failure = self._failure or Paused("The turn is over.")
+        self._closed.set()
         self._server.shutdown()
         self._server.server_close()
 
     @property
     def failure(self) -> Exception | None:
         """Why the turn must end, if it must."""
-        if not self._failure and time.monotonic() - self._heard > self._settings.timeout:
-            self._failure = silence(self._settings.timeout)
+        try:
+            self._task.retries.check_silence(self._heard)
+        except Paused as silence:
+            self._failure = self._failure or silence
         return self._failure
 
     def forward(self, body: bytes, client: BaseHTTPRequestHandler) -> None:
-        """Streams the service's reply to the client."""
-        self._heard, self.used = time.monotonic(), True
-        headers = {"authorization": f"Bearer {self._service.key}", "content-type": "application/json"}
-        url, timeout, replying = self._service.url + _PATH, self._settings.timeout + 1, False
+        """Streams the service's reply to the client. A busy service is waited for here, so that the turn survives."""
+        self.used = True
         try:
-            with httpx.stream("POST", url, content=body, headers=headers, timeout=timeout) as reply:
+            while (asked_s := self._send(body, client)) is not None:
+                self._task.retries.sleep(self._closed, asked_s)
+        except (Paused, UserError, Interrupted) as failure:
+            self._failure = self._failure or failure
+
+    def _send(self, body: bytes, client: BaseHTTPRequestHandler) -> float | None:
+        """Returns None once the client has its answer, and otherwise the seconds that a busy service asks for."""
+        self._heard, replying = time.monotonic(), False
+        headers = {"authorization": f"Bearer {self._service.key}", "content-type": "application/json"}
+        url = self._service.url + _PATH
+        try:
+            with (
+                web.client(url, self._settings.timeout + 1) as http,
+                http.stream("POST", url, content=body, headers=headers) as reply,
+            ):
                 if not reply.is_success:
                     text = reply.read().decode(errors="replace").replace(self._service.key, "[key]")
-                    self._failed(reply.status_code, f"HTTP {reply.status_code}: {text}")
+                    status = 402 if "insufficient_quota" in text else reply.status_code  # which OpenAI sends as 429
+                    self._failed(status, f"{reply.status_code} {text}")
+                    if status in BUSY:
+                        return web.retry_after(reply)
                     _begin(client, reply)
                     client.wfile.write(text.encode())
-                    return
+                    return None
                 _begin(client, reply)
                 replying = True
+                self._task.retries.answered()
                 for chunk in reply.iter_bytes():
                     self._heard = time.monotonic()
                     client.wfile.write(chunk)
                 self._failures = 0
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, web.Unavailable) as error:
             self._failed(None, str(error))
             if not replying:
                 client.send_error(502)
+        return None
 
-    def _failed(self, status: int | None, detail: str) -> None:
-        if self.failure:
-            return
-        failure = self._service.failure(status, detail)
+    def _failed(self, status: int | None, error: str) -> None:
+        """Raises unless the request may be sent again."""
+        detail = self._service.quote(error)
         self._failures += 1
-        if not isinstance(failure, Paused) or self._failures > self._settings.model_retries:
-            self._failure = failure
-        else:
-            self._job.say("retry", f"The model's service failed (try {self._failures}): {self._service.quote(detail)}")
+        if failure := self.failure or self._service.final_failure(status, detail):
+            raise failure
+        if not self._task.retries.allow(status, detail, self._failures):
+            raise service_failed(detail)
 
 
 def _begin(client: BaseHTTPRequestHandler, reply: httpx.Response) -> None:

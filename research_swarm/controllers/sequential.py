@@ -1,4 +1,4 @@
-"""Another coding agent in place of the Director and its subagents.
+"""The controller for a coding agent that has no subagents, such as Codex or OpenClaw.
 
 Nobody delegates, so the stage's roles work one after another, each with its own prompt, conversation and rights.
 """
@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Literal
 
 import anyio
@@ -14,9 +15,10 @@ import anyio
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Interrupted, Paused
 from research_swarm.contracts.team import DIRECTOR
+from research_swarm.controllers.access import access_of, scope_of
 from research_swarm.controllers.base import Turn, check_budget, in_thread
-from research_swarm.controllers.confine import access_of, scope_of
 from research_swarm.controllers.policy import Decision, command
+from research_swarm.controllers.retries import Retries
 from research_swarm.controllers.transcript import Kind, transcribe
 from research_swarm.lab.access import Access
 from research_swarm.store.journal import Journal
@@ -37,7 +39,7 @@ class CutOff(Paused):
 
 
 @dataclass(frozen=True)
-class Job:
+class RoleTask:
     """One role's part of a turn."""
 
     turn: Turn
@@ -48,7 +50,7 @@ class Job:
     access: Access
 
     def start(self, model: str) -> None:
-        """To be called before the model is: a start without an end is how a crash is recognised."""
+        """Journals the agent's start. Call it before the model: a start without an end is how a crash is seen."""
         stage = self.turn.stage.name
         self.turn.context.run.journal.append(
             ev.AgentStarted(
@@ -68,6 +70,10 @@ class Job:
         tokens = {"input_tokens": input_tokens, "output_tokens": output_tokens}
         run.journal.append(ev.Spent(**who, **tokens, model=run.state.agents[self.agent].model, usd=0.0))
 
+    @cached_property
+    def retries(self) -> Retries:
+        return Retries(self.turn.context.settings, partial(self.say, "retry"))
+
     @property
     def commands(self) -> Decision:
         """Whether the role may run commands."""
@@ -76,7 +82,7 @@ class Job:
         scope = scope_of(self.turn)
         return command(scope.settings, scope.sandboxed)
 
-    def clear(self, text: str) -> bool:
+    def permits(self, text: str) -> bool:
         """Applies the policy to a command, and asks the user where it says so."""
         decision = self.commands
         if decision.verdict == "allow" or (decision.verdict == "ask" and self.turn.allowed("bash", self.role, text)):
@@ -85,11 +91,11 @@ class Job:
         return False
 
 
-class StandIn:
-    """`work` does one job to its end, leaves no process behind, and returns the closing words. It blocks."""
+class SequentialController:
+    """`work` does one task to its end, leaves no process behind, and returns the closing words. It blocks."""
 
-    def __init__(self, name: str, lane: str, work: Callable[[Job], str]) -> None:
-        self._name, self._lane, self._work = name, lane, work
+    def __init__(self, name: str, conversation: str, work: Callable[[RoleTask], str]) -> None:
+        self._name, self._conversation, self._work = name, conversation, work
         self._busy = threading.Lock()
         self._warned = False
 
@@ -115,12 +121,12 @@ class StandIn:
         with self._busy:
             for role in roles:
                 notes = [_SHARED.format(roles=", ".join(roles), role=role), *said] if len(roles) > 1 else []
-                words = self._play(turn, role, notes)
+                words = self._run_role(turn, role, notes)
                 said.append(f"{role}: {words}" if len(roles) > 1 else words)
         return "\n\n".join(said)
 
-    def _play(self, turn: Turn, role: str, notes: list[str]) -> str:
-        journal, agent = turn.context.run.journal, f"{self._lane}-{role}"
+    def _run_role(self, turn: Turn, role: str, notes: list[str]) -> str:
+        journal, agent = turn.context.run.journal, f"{self._conversation}-{role}"
         if _is_open(journal, agent):
             journal.append(ev.AgentEnded(agent=agent, status="indeterminate"))
             turn.context.run.notice(f"A crash cut off the {role}'s last turn, so what it did is not known.")
@@ -131,7 +137,7 @@ class StandIn:
         status: Literal["done", "failed", "stopped", "indeterminate"] = "failed"
         try:
             with _access(turn, role) as access:
-                words = self._work(Job(turn, self._name, agent, role, brief, access))
+                words = self._work(RoleTask(turn, self._name, agent, role, brief, access))
             status = "done"
             return words
         except CutOff:
