@@ -29,9 +29,9 @@ from research_swarm.store.search import Search
 from research_swarm.store.snapshots import Snapshots
 from research_swarm.store.views import owning
 from research_swarm.workflows.optimize import folder
+from research_swarm.workflows.optimize.evaluation import SOURCE, interpreter
 from research_swarm.workflows.optimize.folder import WORKFLOW, Experiment
 from research_swarm.workflows.optimize.swarm import ROLES
-from research_swarm.workflows.optimize.trial import SOURCE, interpreter
 from research_swarm.workflows.optimize.worktrees import code_hash
 
 _LABELS = ("name", "description", "primary_metric", "target", "baseline", "timeout_s", "visualizations")

@@ -8,7 +8,7 @@ from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Stage
 from research_swarm.controllers import controller_package
-from research_swarm.lab.cluster import require_cluster
+from research_swarm.lab.executors import require_executor
 from research_swarm.lab.sandbox import Sandbox, find_sandbox
 
 
@@ -42,8 +42,7 @@ def preflight(settings: Settings, stages: Collection[Stage], env: Mapping[str, s
     for name in sorted({stage.controller for stage in stages if stage.roles}):
         controller_package(name).check(env or {}, unconfined=sandbox.kind == "none" and not settings.no_sandbox)
     require_git()
-    if settings.ray:
-        require_cluster(settings.ray)
+    require_executor(settings)
     if any("artifacts/paper.pdf" in stage.writes for stage in stages):
         require_paper_extra()
     return sandbox

@@ -1,1 +1,1 @@
-"""One small file a check: workspace in, outcome out."""
+"""Checks read a stage's files and its actions' records, and return outcomes. Each defines the records that it reads."""

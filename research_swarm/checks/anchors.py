@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from research_swarm.checks.handed_in import listing
-from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.paper import Anchor, Paper
 
 

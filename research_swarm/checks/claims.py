@@ -13,7 +13,7 @@ from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import CLAIMS, Claim, Claims
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.paper import Paper
-from research_swarm.store import files, handins
+from research_swarm.store import handins
 
 
 class Dropped(Record):
@@ -22,39 +22,44 @@ class Dropped(Record):
     claims: list[tuple[Claim, str]]
 
 
-def claims(context: StageView) -> Iterator[Outcome]:
-    """On the last attempt, refused claims are dropped and listed, and the run goes on."""
-    from research_swarm.papers import page_texts
+DROPPED = "summaries/<paper>.dropped.json"
 
+
+def claims(context: StageView) -> Iterator[Outcome]:
+    """Claims that were dropped after the last attempt are listed as not checked."""
     for paper in context.papers.values():
-        name, source = CLAIMS.replace("<paper>", paper.id), context.workspace / "papers" / paper.id
+        name = CLAIMS.replace("<paper>", paper.id)
         if context.quick and not handins.load_if_valid(context.workspace, name, Claims):
             continue  # its reader is still at work, and the other papers need not wait
-        text = Source("\n".join(page_texts(source)))
-        kept: list[Claim] = []
-        refused: list[tuple[Claim, str]] = []
-        for claim in context.load(name, Claims).claims:
-            try:
-                if any(other.id == claim.id for other in kept):
-                    raise Refusal("Another claim has this id. Give each its own.")
-                yield _check(claim, paper, text, source)
-                kept.append(claim)
-            except Refusal as refusal:
-                refused.append((claim, str(refusal)))
-        record = f"summaries/{paper.id}.dropped.json"
-        dropped = handins.load_if_valid(context.workspace, record, Dropped) or Dropped(claims=[])
-        if refused and context.last_attempt and not context.quick:
-            dropped.claims += [entry for entry in refused if entry not in dropped.claims]
-            files.write(context.workspace / record, dropped.model_dump_json(indent=1))
-            files.write(context.workspace / name, Claims(claims=kept).model_dump_json(indent=1, exclude_defaults=True))
-        else:
-            yield from (Outcome.failed(reason, f"{paper.id}#{claim.id}") for claim, reason in refused)
+        judged = judge_claims(context, paper)
+        kept = [claim for claim, outcome in judged if outcome.status != "failed"]
+        yield from (outcome for _, outcome in judged)
+        dropped = dropped_claims(context, paper)
         for claim, reason in dropped.claims:
             if all(other.text != claim.text for other in kept):
                 subject = f"{paper.id}#{claim.id}"
                 yield Outcome.not_checked(
                     f"Dropped. {reason}", subject, dropped=claim.model_dump(mode="json", exclude_defaults=True)
                 )
+
+
+def judge_claims(context: StageView, paper: Paper) -> list[tuple[Claim, Outcome]]:
+    from research_swarm.papers import page_texts
+
+    folder, judged = context.workspace / "papers" / paper.id, list[tuple[Claim, Outcome]]()
+    text = Source("\n".join(page_texts(folder)))
+    for claim in context.load(CLAIMS.replace("<paper>", paper.id), Claims).claims:
+        try:
+            if any(other.id == claim.id and outcome.status != "failed" for other, outcome in judged):
+                raise Refusal("Another claim has this id. Give each its own.")
+            judged.append((claim, _check(claim, paper, text, folder)))
+        except Refusal as refusal:
+            judged.append((claim, Outcome.failed(str(refusal), f"{paper.id}#{claim.id}")))
+    return judged
+
+
+def dropped_claims(context: StageView, paper: Paper) -> Dropped:
+    return handins.load_if_valid(context.workspace, DROPPED.replace("<paper>", paper.id), Dropped) or Dropped(claims=[])
 
 
 def _check(claim: Claim, paper: Paper, text: Source, folder: Path) -> Outcome:

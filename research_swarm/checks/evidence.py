@@ -1,25 +1,30 @@
 """Each claim's quote is in its stored source, and each reference is a real work."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 
 from research_swarm.checks.claims import check_quote
 from research_swarm.checks.handed_in import repeated
 from research_swarm.checks.quotes import Source
 from research_swarm.checks.sources import evidence_files, store_of
+from research_swarm.checks.view import StageView
 from research_swarm.contracts.errors import Refusal
-from research_swarm.contracts.evidence import EVIDENCE, Evidence, Reference
+from research_swarm.contracts.evidence import EVIDENCE, Evidence
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.engine.context import Context
-from research_swarm.evidence import ReferenceCheck, check_reference
-
-_verified: dict[tuple[str, str], ReferenceCheck] = {}
-"""Agents try their checks often, and the catalogues ask for a slow pace."""
+from research_swarm.evidence import ReferenceCheck
 
 
-def quotes(context: Context) -> Iterator[Outcome]:
-    name, store = _own_file(context), store_of(context.run)
+@dataclass(frozen=True)
+class LookUps:
+    """What the catalogues say of a stage's references."""
+
+    by_key: Mapping[str, ReferenceCheck]
+
+
+def quotes(context: StageView) -> Iterator[Outcome]:
+    name, store = own_evidence(context), store_of(context.run)
     claims, altered = context.load(name, Evidence).claims, store.altered()
     others = (evidence for path, evidence in evidence_files(context.run).items() if path != name)
     taken = {claim.key: claim for evidence in others for claim in evidence.claims}
@@ -37,9 +42,9 @@ def quotes(context: Context) -> Iterator[Outcome]:
             yield Outcome.failed(str(refusal), claim.key)
 
 
-def references(context: Context) -> Iterator[Outcome]:
+def references(context: StageView) -> Iterator[Outcome]:
     """`not found` is refused, and `could not check` is shown."""
-    name = _own_file(context)
+    name = own_evidence(context)
     cited = context.load(name, Evidence).references
     others = (evidence for path, evidence in evidence_files(context.run).items() if path != name)
     taken = {reference.key.lower(): reference for evidence in others for reference in evidence.references}
@@ -51,7 +56,7 @@ def references(context: Context) -> Iterator[Outcome]:
         if re.fullmatch(r"s\d+", key) or other_paper or taken.get(key, reference) != reference:
             yield Outcome.failed("This key is taken. If it is the same work, remove this entry.", reference.key)
             continue
-        check = _look_up(reference, context)
+        check = context.record(LookUps).by_key[reference.key]
         outcome, words = {
             "verified": (Outcome.passed, "is verified"),
             "not found": (Outcome.failed, "was not found"),
@@ -60,13 +65,6 @@ def references(context: Context) -> Iterator[Outcome]:
         yield outcome(f"The reference {words}. {check.detail}", reference.key, reference=check.model_dump())
 
 
-def _look_up(reference: Reference, context: Context) -> ReferenceCheck:
-    question = (str(context.workspace), reference.model_dump_json())
-    check = _verified.get(question) or check_reference(reference, store_of(context.run))
-    if check.status == "verified":
-        _verified[question] = check
-    return check
-
-
-def _own_file(context: Context) -> str:
+def own_evidence(context: StageView) -> str:
+    """The path of the `evidence.json` that the stage writes."""
     return next(path for path in context.run.state.stages[context.stage].writes if path.endswith(f"/{EVIDENCE}"))

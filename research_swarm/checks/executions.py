@@ -1,84 +1,150 @@
-"""The engine runs every experiment on every seed, and each gives the metrics that the plan needs.
+"""The experiments can be turned into jobs, each job gives a result, and together they give what the plan needs."""
 
-The outcome of an experiment carries what the later checks build on: `receipts`, and the `metrics`, `seed` and
-`seconds` of its first execution.
-"""
+from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from research_swarm.checks.defect import confirmed_defect, refuse, returns_to_code
-from research_swarm.checks.handed_in import earlier, plan_of, repeated, trace_of
-from research_swarm.checks.metric_names import metric_problems
-from research_swarm.contracts.handins import EXPERIMENTS, PLAN, Experiment, Experiments, Plan
+from research_swarm.checks.defect import refuse
+from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
+from research_swarm.checks.view import StageView
+from research_swarm.contracts.errors import Refusal, listing
+from research_swarm.contracts.handins import EXPERIMENTS, Claim, Experiments, Plan
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.engine.context import Context
-from research_swarm.lab import receipts
-from research_swarm.lab.batch import Batch
-from research_swarm.lab.execution import Job, fresh_copy, try_out
-from research_swarm.lab.seeds import TRIAL_SEED, draw_seeds
+from research_swarm.contracts.points import describe, named
+from research_swarm.lab.grid import jobs_of
+from research_swarm.lab.jobs import Job
+from research_swarm.lab.receipts import JobResult
 
-QUICK_LIMIT_S = 120
+if TYPE_CHECKING:
+    from research_swarm.lab.values import Values
 
 
-def executions(context: Context) -> Iterator[Outcome]:
+@dataclass(frozen=True)
+class Measurement:
+    """The jobs of a hand-in, and the results of those that ran."""
+
+    jobs: Sequence[Job] = ()
+    results: Mapping[Job, JobResult] = field(default_factory=dict)
+    seeds: Sequence[int] = ()
+    untried: Sequence[str] = ()
+    """The experiments that an agent's try leaves out, for lack of a quick_command or of time."""
+    skipped: str = ""
+    """Why nothing was run, if nothing was."""
+
+    @cached_property
+    def values(self) -> Values:
+        from research_swarm.lab.values import Values
+
+        return Values([self.results[job] for job in self.jobs if job in self.results], self.seeds)
+
+    @cached_property
+    def failures(self) -> dict[str, Job]:
+        """The first job that failed, of each experiment that has one."""
+        return {job.experiment: job for job, result in reversed([*self.results.items()]) if result.receipt.error}
+
+    @property
+    def succeeded(self) -> list[Job]:
+        """The jobs that ran, of the experiments that have no failure."""
+        return [job for job in self.jobs if job in self.results and job.experiment not in self.failures]
+
+
+def experiment_list(context: StageView) -> Outcome:
+    """A cycle, an unknown name or too large a grid is refused before anything is installed or run."""
     experiments, plan = context.load(EXPERIMENTS, Experiments).experiments, plan_of(context)
-    if returns_to_code(context):
-        yield Outcome.not_checked("Nothing is measured until the defect is mended.")
-    elif plan is None:
-        yield Outcome.not_checked(f"{PLAN} is missing or invalid, so there is nothing to measure.")
-    elif not experiments:
+    try:
+        jobs = jobs_of(
+            experiments, range(plan.seeds if plan else 1), context.workspace, trace_of(context).build_command
+        )
+    except Refusal as refusal:
+        return Outcome.failed(str(refusal), EXPERIMENTS)
+    return Outcome.passed(f"It comes to {len(jobs)} job{'s' * (len(jobs) != 1)}.", EXPERIMENTS)
+
+
+def executions(context: StageView) -> Iterator[Outcome]:
+    found, plan = context.record(Measurement), plan_of(context)
+    if found.skipped or plan is None:
+        yield Outcome.not_checked(found.skipped)
+        return
+    if not found.jobs:
         yield refuse(context, "It lists no experiment, and the plan has hypotheses to test.", EXPERIMENTS)
-    elif twice := list(repeated((experiment.name for experiment in experiments), EXPERIMENTS)):
-        yield from twice
-    elif any(outcome.status != "passed" for outcome in earlier(context, "prepared_data")):
-        yield Outcome.not_checked("The experiments cannot run until their data and packages are there.")
-    else:
-        yield from (_try if context.quick else _measure)(context, plan, experiments)
-
-
-def _try(context: Context, plan: Plan, experiments: Sequence[Experiment]) -> Iterator[Outcome]:
-    written, build = {}, trace_of(context).build_command
-    for experiment in experiments:
-        if not experiment.quick_command:
-            yield Outcome.not_checked("It has no quick_command, so it runs only at the hand-in.", experiment.name)
-            continue
-        job = Job(experiment.name, experiment.quick_command, TRIAL_SEED, QUICK_LIMIT_S, build)
-        done = try_out(context.lab, context.workspace, job)
-        if done.error:
-            yield refuse(context, f"Its quick_command gave no result: {done.explain()}", experiment.name)
-        else:
-            written[experiment.name] = [done.metrics]
-            seconds, metrics = done.finished.seconds, done.metrics
+        return
+    for name in dict.fromkeys(job.experiment for job in found.jobs):
+        own = [job for job in found.jobs if job.experiment == name]
+        ran = sum(job in found.results for job in own)
+        if failed := found.failures.get(name):
+            yield refuse(context, _why_failed(context, failed, found.results[failed]), name)
+        elif name in found.untried:
+            why = "It or what it needs has no quick_command, or took too long, so it runs only at the hand-in."
+            yield Outcome.not_checked(why, name)
+        elif ran:
+            jobs = "seeds" if len(own) == len(found.seeds) and not own[0].params and not own[0].once else "jobs"
             yield Outcome.passed(
-                "Its quick_command ran.", job.experiment, metrics={**metrics}, seed=job.seed, seconds=seconds
+                "Its quick_command ran." if context.quick else f"It ran on {ran} of {len(own)} {jobs}.", name
             )
-    for name, problem in metric_problems(plan, written, complete=len(written) == len(experiments)):
-        yield refuse(context, problem, name)
-
-
-def _measure(context: Context, plan: Plan, experiments: Sequence[Experiment]) -> Iterator[Outcome]:
-    lab, build = context.lab, trace_of(context).build_command
-    seeds = draw_seeds(context.run, plan.seeds)
-    jobs = {e.name: [Job(e.name, e.command, seed, e.timeout_s, build) for seed in seeds] for e in experiments}
-
-    def problems() -> list[tuple[str, str]]:
-        done = {name: [batch.receipts[job] for job in own if job in batch.receipts] for name, own in jobs.items()}
-        written = {name: [r.metrics for r in found] for name, found in done.items() if name not in batch.failures}
-        return list(metric_problems(plan, written, complete=not batch.failures))
-
-    with fresh_copy(lab, context.workspace) as source:
-        batch = Batch(lab, receipts.inputs_of(lab, source), len(seeds) * len(jobs))
-        batch.run([own[0] for own in jobs.values()])
-        # A repair would supersede every receipt, so the other seeds wait for it, unless none can follow.
-        if not (batch.failures or problems()) or context.last_attempt or confirmed_defect(context):
-            batch.run([job for own in jobs.values() for job in own[1:]])
-    for name, own in jobs.items():
-        done = [batch.receipts[job] for job in own if job in batch.receipts]
-        if failure := batch.failures.get(name):
-            outcome = refuse(context, f"`{failure.command}` gave no result: {receipts.explain(lab.run, failure)}", name)
         else:
-            first, message = done[0], f"It ran on {len(done)} of {len(seeds)} seeds."
-            outcome = Outcome.passed(message, name, metrics={**first.metrics}, seed=first.seed, seconds=first.seconds)
-        outcome.data["receipts"] = [receipt.id for receipt in done]
-        yield outcome
-    yield from (refuse(context, problem, name) for name, problem in problems())
+            yield Outcome.not_checked("It did not run, since it waits for other jobs.", name)
+    yield from (
+        refuse(context, problem, name)
+        for name, problem in value_problems(plan, claims_of(context), found, context.quick)
+    )
+
+
+def value_problems(
+    plan: Plan, claims: Mapping[str, Claim], found: Measurement, quick: bool = False
+) -> Iterator[tuple[str, str]]:
+    """Each faulty metric with what to change. Before all seeds have run, only what they could not mend."""
+    from research_swarm.lab.comparisons import comparisons
+    from research_swarm.lab.values import Series
+
+    yield from _uneven_metrics(found)
+    ran = {job.experiment for job in found.succeeded}
+    all_ran = all(job.experiment in ran for job in found.jobs)
+    finished = all_ran and len(found.results) == len(found.jobs) and not quick
+    for hypothesis in plan.hypotheses:
+        try:
+            compared = comparisons(hypothesis, found.values, claims)
+        except Refusal as refusal:
+            yield hypothesis.metric, f"{hypothesis.id} cannot be judged. {refusal} Plan: each = {hypothesis.each}."
+            continue
+        # A quick_command may end before the epoch that the plan names.
+        rows = {name for job in found.jobs for name in job.by} if quick else set()
+        if all_ran and (lacking := [c for c in compared if c.missing and not _is_later_row(c.missing, rows)]):
+            more = f" So are {len(lacking) - 1} more of its cells." * (len(lacking) > 1)
+            problem = f"It is missing, and the plan needs it for {hypothesis.id}.{more} {lacking[0].missing}"
+            name = hypothesis.metric if not lacking[0].ours else hypothesis.metrics[-1]
+            yield name, f"{problem} Write it under exactly these names."
+        for name, side in zip(hypothesis.metrics, ("ours", "target"), strict=False):
+            series = [one for c in compared if isinstance(one := getattr(c, side), Series)]
+            if series and finished and all(value is None for one in series for value in one.values):
+                yield name, f"It has no finite value at all, so {hypothesis.id} would test nothing. Find out why."
+            if finished and (short := [one for one in series if not one.once and len(one.values) < len(found.seeds)]):
+                at = named(found.values.parse(name).metric, found.values.point(short[0].rows[0]))
+                yield name, f"{at} is missing on some seeds. Write it on every seed, as NaN where the run diverged."
+
+
+def _is_later_row(missing: str, by: set[str]) -> bool:
+    return any(f"has no value at {name}=" in missing for name in by)
+
+
+def _uneven_metrics(found: Measurement) -> Iterator[tuple[str, str]]:
+    written: dict[tuple[str, str], list[set[str]]] = {}
+    for job in found.succeeded:
+        written.setdefault((job.experiment, describe(job.params)), []).append({*found.results[job].receipt.metrics})
+    uneven = {
+        name: experiment
+        for (experiment, _), seeds in written.items()
+        for name in set.union(*seeds) - set.intersection(*seeds)
+    }
+    for name, experiment in sorted(uneven.items()):
+        yield name, f"The metric is missing on some seeds of {experiment}. Write it on every seed."
+
+
+def _why_failed(context: StageView, job: Job, result: JobResult) -> str:
+    what = "Its quick_command" if context.quick else f"`{result.receipt.command}`"
+    message = f"{what}{f' at {describe(job.params)}' * bool(job.params)} gave no result: {result.explain()}"
+    if any(word in message for word in ("No module named", "No such file")):
+        message += f"\nThe job saw only: {listing(job.files, 20)}. To give it other files, list all in `inputs`."
+    return message

@@ -1,4 +1,4 @@
-"""How a check reads the hand-ins of earlier stages and the outcomes before it."""
+"""How a check reads the hand-ins of earlier stages."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,6 @@ from research_swarm.checks.sources import evidence_files
 from research_swarm.checks.view import StageView
 from research_swarm.contracts.handins import CLAIMS, PLAN, TRACE, Claim, Claims, Plan, Trace
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.engine.context import Context
 from research_swarm.store.handins import load_if_valid
 
 
@@ -24,15 +23,10 @@ def trace_of(context: StageView) -> Trace:
 def claims_of(context: StageView) -> dict[str, Claim]:
     """Every paper's claims, by `<paper>#<id>`, and those from stored sources."""
     found = {c.key: c.as_claim() for evidence in evidence_files(context.run).values() for c in evidence.claims}
-    for paper in context.papers:
+    for paper in sorted(path.parent.name for path in context.workspace.glob("papers/*/paper.json")):
         if claims := load_if_valid(context.workspace, CLAIMS.replace("<paper>", paper), Claims):
             found |= {f"{paper}#{claim.id}": claim for claim in claims.claims}
     return found
-
-
-def earlier(context: Context, check: str, status: str | None = None) -> list[Outcome]:
-    """The outcomes of a check that ran before this one, or those with one status."""
-    return [outcome for outcome in context.outcomes if outcome.check == check and status in (None, outcome.status)]
 
 
 def repeated(names: Iterable[str], file: str) -> Iterator[Outcome]:
@@ -40,9 +34,3 @@ def repeated(names: Iterable[str], file: str) -> Iterator[Outcome]:
     for name, count in Counter(names).items():
         if count > 1:
             yield Outcome.failed(f"It is used {count} times in {file}. Give each entry its own.", name)
-
-
-def listing(names: Iterable[str], most: int = 30) -> str:
-    """Names for a message."""
-    found = list(names)
-    return ", ".join(found[:most]) + (f" and {len(found) - most} more" if len(found) > most else "") or "none"

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from research_swarm.checks.handed_in import claims_of, listing, repeated
+from research_swarm.checks.handed_in import claims_of, repeated
 from research_swarm.checks.view import StageView
+from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.handins import PLAN, Claim, Hypothesis, Plan
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.contracts.points import RESERVED, Selector
 
 _OR_DEVIATE = "or, if our setting differs from the paper's, say how in `deviation`."
 
@@ -19,32 +21,66 @@ def testable(context: StageView, planned: list[Hypothesis], file: str) -> Iterat
     claims = claims_of(context)
     yield from repeated((hypothesis.id for hypothesis in planned), file)
     for hypothesis in planned:
-        claim = claims.get(hypothesis.claim or "")
-        if problems := list(_problems(hypothesis, claims)):
+        claim = claims.get(hypothesis.cited or "")
+        if problems := list(_malformed(hypothesis, claims)) or list(_too_easy(hypothesis, claim)):
             yield Outcome.failed(" ".join(problems), hypothesis.id)
-        elif claim and claim.value is None and not isinstance(hypothesis.target, str) and not hypothesis.deviation:
+        elif (
+            claim
+            and not _printed(hypothesis, claim)
+            and isinstance(hypothesis.target, float)
+            and not hypothesis.deviation
+        ):
             yield Outcome.not_checked(f"{hypothesis.claim} has no value to compare the target with.", hypothesis.id)
         else:
             yield Outcome.passed(subject=hypothesis.id)
 
 
-def _problems(hypothesis: Hypothesis, claims: Mapping[str, Claim]) -> Iterator[str]:
-    target, tolerance, claim = hypothesis.target, hypothesis.tolerance, claims.get(hypothesis.claim or "")
-    if hypothesis.claim and not claim:
-        yield f"The claim {hypothesis.claim} is unknown. Cite one of these, or none: {listing(claims)}."
-    if hypothesis.relation == "approx" and tolerance is None:
-        yield "The relation approx needs a `tolerance`, in the metric's own unit."
-    if target == hypothesis.metric:
-        yield "It compares a metric with itself. The target is a number or another metric."
-    if isinstance(target, str) or hypothesis.deviation:
+def _malformed(hypothesis: Hypothesis, claims: Mapping[str, Claim]) -> Iterator[str]:
+    try:
+        selector, *other = map(Selector.parse, hypothesis.metrics)
+    except Refusal as refusal:
+        yield str(refusal)
         return
-    if claim and claim.value is not None and not math.isclose(target, claim.value, rel_tol=1e-9):
+    for name in {hypothesis.claim, hypothesis.target_claim} - {None, *claims}:
+        yield f"The claim {name} is unknown. Cite one of these, or none: {listing(claims)}."
+    if hypothesis.is_trend != bool(hypothesis.along) or hypothesis.is_trend == (hypothesis.target is not None):
+        yield "A trend (decreasing, increasing) needs `along` and no `target`. Any other relation is the reverse."
+    if hypothesis.along in {*selector.fixed, *hypothesis.each}:
+        yield f"Its trend runs along {hypothesis.along}, so that cannot be fixed in `metric` or be in `each`."
+    if reserved := {*hypothesis.each, hypothesis.along or ""} & {*RESERVED[1:]}:
+        yield f"{min(reserved)} is no coordinate. A verdict is always over all seeds."
+    if hypothesis.relation == "approx" and hypothesis.tolerance is None:
+        yield "The relation approx needs a `tolerance`, in the metric's own unit or `relative`."
+    if other == [selector]:
+        yield "It compares a metric with itself. The target is a number or another metric."
+    if (claim := claims.get(hypothesis.target_claim or "")) and not _printed(hypothesis, claim):
+        yield f"{hypothesis.target} has no value, nor any cell that {hypothesis.metric} selects, to be its target."
+
+
+def _too_easy(hypothesis: Hypothesis, claim: Claim | None) -> Iterator[str]:
+    target, tolerance, printed = hypothesis.target, hypothesis.tolerance, _printed(hypothesis, claim) if claim else []
+    if hypothesis.deviation:
+        return
+    if isinstance(target, float) and printed and not all(math.isclose(target, v, rel_tol=1e-9) for v in printed):
+        use = "that value" if len(printed) == 1 else f'"{hypothesis.claim}" as the target, for its cells,'
+        values = listing((f"{value:.12g}" for value in printed), 4)
         yield (
-            f"The target {target:.12g} is not the value of {hypothesis.claim}, {claim.value:.12g}. "
-            f"Use that value and measure in its unit {_OR_DEVIATE}"
+            f"The target {target:.12g} is not the value of {hypothesis.claim}, {values}. "
+            f"Use {use} and measure in its unit {_OR_DEVIATE}"
         )
-    if tolerance and target and tolerance > abs(target) / 2:
+    targets = [target] if isinstance(target, float) else printed if hypothesis.target_claim else []
+    least = min((abs(value) for value in targets if value), default=0)
+    if tolerance and hypothesis.relative and tolerance > 0.5:
+        yield f"The relative tolerance {tolerance:g} is over a half (10% is 0.1). Make it smaller {_OR_DEVIATE}"
+    elif tolerance and least and not hypothesis.relative and tolerance > least / 2:
         yield (
-            f"The tolerance {tolerance:g} is over half the target {target:g}, so almost any result would meet it. "
-            f"Make it at most {abs(target) / 2:g} {_OR_DEVIATE}"
+            f"The tolerance {tolerance:g} is over half the target {least:g}, so almost any result would meet it. "
+            f"Make it at most {least / 2:g}{', or `relative`,' * (len(targets) > 1)} {_OR_DEVIATE}"
         )
+
+
+def _printed(hypothesis: Hypothesis, claim: Claim) -> list[float]:
+    """The claim's numbers that the hypothesis is about."""
+    if claim.cells:
+        return [cell.value for cell in claim.cells if Selector.parse(hypothesis.metric).admits(cell.at)]
+    return [] if claim.value is None else [claim.value]

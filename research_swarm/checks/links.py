@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
-from research_swarm.checks import symbols
-from research_swarm.checks.handed_in import earlier, listing, plan_of
-from research_swarm.checks.stubs import why_stub
-from research_swarm.contracts.errors import Refusal
+from research_swarm.checks.handed_in import plan_of
+from research_swarm.checks.view import StageView
+from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.handins import PLAN, TRACE, Link, Trace
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.engine.context import Context
+from research_swarm.lab.mutation import symbols
+from research_swarm.lab.mutation.stubs import why_stub
 
 
-def links(context: Context) -> Iterator[Outcome]:
+def links(context: StageView) -> Iterator[Outcome]:
     trace, plan = context.load(TRACE, Trace), plan_of(context)
     required = [requirement.id for requirement in plan.requirements] if plan else []
     if plan is None:
@@ -30,7 +31,7 @@ def links(context: Context) -> Iterator[Outcome]:
             yield Outcome.failed(str(refusal), link.requirement, symbol=link.symbol)
 
 
-def _check(context: Context, link: Link) -> None:
+def _check(context: StageView, link: Link) -> None:
     file = symbols.file_of(link)
     if file.startswith(("/", "../")) or symbols.is_test_file(context.workspace, file):
         raise Refusal(f"{link.symbol} is not in the source. Link the code that does the work, relative to code/.")
@@ -45,9 +46,12 @@ def _check(context: Context, link: Link) -> None:
         )
 
 
-def standing(context: Context, check: str) -> list[tuple[Link, Outcome]]:
-    """The links that an earlier check passed, each with its outcome there."""
-    passed = {(outcome.subject, outcome.data.get("symbol")): outcome for outcome in earlier(context, check, "passed")}
-    failed = {(outcome.subject, outcome.data.get("symbol")) for outcome in earlier(context, check, "failed")}
-    keyed = (((link.requirement, link.symbol), link) for link in context.load(TRACE, Trace).links)
-    return [(link, passed[key]) for key, link in keyed if key in passed and key not in failed]
+def sound_links(context: StageView) -> list[Link]:
+    """The links whose symbols exist and are no stubs, and whose tests are therefore worth running."""
+    found = []
+    for link in context.load(TRACE, Trace).links:
+        with suppress(Refusal):
+            _check(context, link)
+            found.append(link)
+    context.last_read = TRACE
+    return found

@@ -1,49 +1,28 @@
 """The share of small mutations that a requirement's tests notice. It informs the reviewer, and refuses nothing."""
 
-from collections.abc import Iterator
-from itertools import zip_longest
-from typing import cast
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from research_swarm.checks import symbols
-from research_swarm.checks.links import standing
-from research_swarm.checks.mutation.mutants import Mutant
-from research_swarm.checks.mutation.operators import operator_mutants
-from research_swarm.checks.mutation.suite import Series, pytest_ids, run_series
+from research_swarm.checks.view import StageView
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.engine.context import Context
-
-MUTANTS_A_LINK = 8
-SHARE_OF_BUDGET = 1 / 6
+from research_swarm.lab.mutation.mutants import Mutant
 
 
-def mutation_share(context: Context) -> Iterator[Outcome]:
-    if context.quick or any(outcome.status == "failed" for outcome in context.outcomes):
-        return
-    links = standing(context, "linked_tests")
-    by_link = [
-        [
-            (link.requirement, mutant, Series(pytest_ids(link), _limit(passed), "failure", [mutant]))
-            for mutant in operator_mutants(symbols.find(context.workspace, link), MUTANTS_A_LINK)
-        ]
-        for link, passed in links
-        if symbols.is_python(link)
-    ]
-    # In turn, so that every requirement gets its part of the time.
-    work = [entry for row in zip_longest(*by_link) for entry in row if entry]
-    seconds = context.settings.mutation_budget_s * SHARE_OF_BUDGET
-    trials, ending = run_series(context, [series for _, _, series in work], seconds)
-    for requirement in dict.fromkeys(link.requirement for link, _ in links):
-        own = {place: mutant for place, (name, mutant, _) in enumerate(work) if name == requirement}
-        if tried := [(mutant, trials[place][0].passed) for place, mutant in own.items() if place in trials]:
-            yield _share(requirement, len(tried), [mutant for mutant, passed in tried if passed])
+@dataclass(frozen=True)
+class SmallMutations:
+    noticed: Mapping[str, Sequence[tuple[Mutant, bool | None]]]
+    """For each requirement, its mutants and whether its tests noticed each. None if time ran out first."""
+    ending: str = ""
+
+
+def mutation_share(context: StageView) -> Iterator[Outcome]:
+    found = context.record(SmallMutations)
+    for requirement, mutants in found.noticed.items():
+        if tried := [(mutant, noticed) for mutant, noticed in mutants if noticed is not None]:
+            yield _share(requirement, len(tried), [mutant for mutant, noticed in tried if not noticed])
         else:
-            why = ending if own else "there is nothing in Python to mutate"
+            why = found.ending if mutants else "there is nothing in Python to mutate"
             yield Outcome.not_checked(f"The share of mutations noticed is unknown: {why}.", requirement)
-
-
-def _limit(passed: Outcome) -> float:
-    """A mutant that runs this long is taken to loop for ever, which counts as noticed."""
-    return 1 + 5 * cast(float, passed.data["seconds"])
 
 
 def _share(requirement: str, tried: int, missed: list[Mutant]) -> Outcome:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from research_swarm.contracts.controllers import CONTROLLERS
+from research_swarm.lab.executors import EXECUTORS
 from research_swarm.store.files import user_path
 
 _PERMISSION_MODES = {
@@ -16,7 +17,7 @@ _PERMISSION_MODES = {
     "plan": "deny",
 }
 _SETTINGS = ("approval_mode", "bash", "network", "no_sandbox", "jobs", "budget", "max_attempts", "timeout", "model",
-             "model_wait", "ray", "cpus", "gpus", "require", "allow_hosts")  # fmt: skip
+             "model_wait", "executor", "ray", "cpus", "gpus", "require", "allow_hosts")  # fmt: skip
 
 
 def command(commands: Any, name: str, handler: str, summary: str) -> ArgumentParser:
@@ -66,7 +67,7 @@ def add_driving(parser: ArgumentParser) -> None:
     add("--permission-mode", choices=_PERMISSION_MODES, metavar="MODE", help="Claude Code's name for a --bash mode")
     add("--network", action="store_true", help="give commands and experiments the network")
     add("--no-sandbox", action="store_true", help="execute the agents' code unconfined")
-    add("--jobs", type=int, metavar="N", help="executions at a time (default: 1)")
+    add("--jobs", type=int, metavar="N", help="jobs at a time (default: 1)")
     add("--budget", type=float, metavar="USD", help="for the whole run, resumes included")
     add("--max-attempts", type=int, metavar="N", help="refused hand-ins in a stage before the run fails")
     add("--timeout", type=float, metavar="S", help="how long the model may stay silent")
@@ -84,8 +85,9 @@ def add_driving(parser: ArgumentParser) -> None:
 
 
 def add_cluster(add: Any) -> None:
-    add("--ray", metavar="ADDRESS", help="run executions on this Ray cluster")
-    add("--cpus", type=float, metavar="N", help="what one execution needs of the cluster (default: 1)")
+    add("--executor", choices=EXECUTORS, help="where jobs run (default: local, or ray with --ray)")
+    add("--ray", metavar="ADDRESS", help="run jobs on this Ray cluster")
+    add("--cpus", type=float, metavar="N", help="what one job needs of the cluster (default: 1)")
     add("--gpus", type=float, metavar="N", help="likewise (default: 0)")
 
 
@@ -110,6 +112,8 @@ def changes(arguments: Namespace) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if "permission_mode" in given:
         found["bash"] = _PERMISSION_MODES[given["permission_mode"]]
+    if "ray" in given:
+        found["executor"] = "ray"
     if "controller" in given:
         found["controllers"] = dict(given["controller"])
     return found | {name: given[name] for name in _SETTINGS if name in given}

@@ -123,7 +123,9 @@ def _add_looking(commands: Any) -> None:
 
     verify = command(commands, "verify", "verify:verify", "check a run's hashes and numbers, with no model")
     flags.add_run(verify)
-    verify.add_argument("--rerun", action="store_true", help="execute the recorded seeds again")
+    verify.add_argument("--rerun", action="store_true", help="execute the recorded jobs again")
+    verify.add_argument("--experiment", action="append", metavar="NAME", help="with --rerun, only this one's jobs")
+    verify.add_argument("--sample", type=int, metavar="N", help="with --rerun, only so many jobs, drawn at random")
     verify.add_argument("--no-sandbox", action="store_true", help="with --rerun, execute the run's code unconfined")
 
     papers = command(commands, "papers", "papers:papers", "read papers into text, images and anchors, with no model")

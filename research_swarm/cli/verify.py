@@ -6,6 +6,7 @@ from argparse import Namespace
 from research_swarm.cli.finding import find_run
 from research_swarm.cli.text import plain
 from research_swarm.contracts.errors import UserError
+from research_swarm.engine.rerun import EVERY_JOB, Scope
 from research_swarm.engine.verify import verify as verify_run
 from research_swarm.lab.sandbox import Sandbox, find_sandbox
 from research_swarm.project import Project
@@ -16,6 +17,11 @@ from research_swarm.workflows import find_built_in
 
 def verify(project: Project, arguments: Namespace) -> int:
     rerun, sandbox = "rerun" in arguments, None
+    scope = Scope(tuple(getattr(arguments, "experiment", ())), getattr(arguments, "sample", None))
+    if scope != EVERY_JOB and not rerun:
+        raise UserError("--experiment and --sample choose what --rerun executes. Give that too.")
+    if scope.sample is not None and scope.sample < 1:
+        raise UserError("--sample takes a number of jobs, 1 or more.")
     if rerun:
         sandbox = Sandbox("none") if "no_sandbox" in arguments else find_sandbox()
         if sandbox.problem:
@@ -24,9 +30,9 @@ def verify(project: Project, arguments: Namespace) -> int:
     with unpacked(archive) if archive.is_file() else find_run(project, arguments) as run:
         workflow = find_built_in(run.state.settings)
         check = workflow.verify if workflow and workflow.verify else verify_run
-        if rerun and (results := run.state.results):
-            print(f"If the files are as recorded, {len(results.receipts)} executions run again.", file=sys.stderr)
-        outcomes = check(run, rerun=rerun, sandbox=sandbox)
+        if rerun and scope == EVERY_JOB and (results := run.state.results):
+            print(f"If the files are as recorded, {len(results.receipts)} jobs run again.", file=sys.stderr)
+        outcomes = check(run, rerun=rerun, sandbox=sandbox, scope=scope)
     for outcome in outcomes:
         print(plain(f"{outcome.status:<12} {outcome}"))
     failed = sum(outcome.status == "failed" for outcome in outcomes)

@@ -1,5 +1,7 @@
 """The errors that are not ours. Anything else is a bug, and keeps its traceback."""
 
+from collections.abc import Iterable
+
 
 class UserError(Exception):
     """Bad input or set-up. The message names the cause and the fix."""
@@ -19,3 +21,9 @@ class Paused(Exception):
 
 class Interrupted(Exception):
     """Work in a thread was abandoned because the run is stopping."""
+
+
+def listing(names: Iterable[str], most: int = 30) -> str:
+    """Names for a message."""
+    found = list(names)
+    return ", ".join(found[:most]) + (f" and {len(found) - most} more" if len(found) > most else "") or "none"

@@ -203,6 +203,16 @@ class SeedsDrawn(Event):
     seeds: list[int]
 
 
+class JobSubmitted(Event):
+    """A job was handed to an executor. `Executed`, with the same key, is its end."""
+
+    key: str
+    experiment: str
+    seed: int
+    params: dict[str, JsonValue] = Field(default_factory=dict)
+    executor: str
+
+
 class Executed(Event):
     receipt: str
     key: str

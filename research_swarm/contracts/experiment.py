@@ -12,6 +12,8 @@ Params = dict[str, JsonValue]
 Number = StrictInt | Annotated[float, Field(strict=True)]
 SEED_NAMES = ("seed", "random_seed", "random_state", "rng_seed")
 """A parameter of such a name is set by the engine, since to search it is to search for luck."""
+_DOMAIN_FLAGS = {"matmul": ("--verify-cases", "4", "--verify-top", "3")}
+"""As modalauto, whose format this is, passes them."""
 
 
 class Dimension(Record):
@@ -126,6 +128,11 @@ class Setup(Record):
     @property
     def defaults(self) -> Params:
         return {name: values.default for name, values in self.space.items()}
+
+    @property
+    def domain_flags(self) -> tuple[str, ...]:
+        """The further arguments that the format gives to the runners of its `domain`."""
+        return _DOMAIN_FLAGS.get(self.domain, ())
 
     def gain(self, score: float, over: float) -> float:
         """How much better `score` is. Negative if it is worse."""

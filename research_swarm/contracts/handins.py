@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, JsonValue, StringConstraints, ValidationInfo, field_validator
 
 from research_swarm.contracts.base import Record
+from research_swarm.contracts.points import Point
 
 # Under the workspace.
 CLAIMS = "summaries/<paper>.claims.json"
@@ -16,11 +17,8 @@ EXPERIMENTS = "experiments/experiments.json"
 REVIEW = "reviews/review.json"
 REPORT = "writing/report.md"
 
+_CLAIM = re.compile(r"[^\s\[\]#]+#[^\[\]]+")
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-
-
-Point = dict[str, int | float | str]
-"""Coordinates by name, such as `{"m": 64, "method": "hll"}`."""
 
 
 class Cell(Record):
@@ -71,14 +69,20 @@ class Hypothesis(Record):
     text: Text
     """what is measured, its unit, how it is averaged"""
     metric: Text
-    """the name that an experiment will write to metrics.json"""
-    relation: Literal["approx", "less", "greater"]
-    target: float | Text
-    """a number, or the name of another metric"""
+    """a name, or a selector such as error[method=adam]"""
+    each: list[Text] = Field(default_factory=list)
+    """coordinates whose every combination is a cell, judged by itself"""
+    relation: Literal["approx", "less", "greater", "decreasing", "increasing"]
+    target: float | Text | None = None
+    """a number, another metric, or a claim such as <paper>#C1; a trend has none"""
+    along: Text | None = None
+    """the coordinate of a trend"""
     tolerance: float | None = Field(default=None, ge=0)
-    """absolute; approx needs it"""
+    """approx needs it"""
+    relative: bool = False
+    """true if the tolerance is a fraction of the target"""
     claim: str | None = None
-    """the claim tested, such as <paper>#C1"""
+    """the claim tested, unless it is the target"""
     deviation: str | None = None
     """how our setting differs from the paper's"""
     deterministic: bool = False
@@ -100,9 +104,28 @@ class Hypothesis(Record):
         return None if text.lower().rstrip(".") in ("", "-", "no", "none", "null", "n/a", "false") else text
 
     @property
+    def is_trend(self) -> bool:
+        return self.relation in ("decreasing", "increasing")
+
+    @property
+    def target_claim(self) -> str | None:
+        """The claim whose value or cells are the target, if one is."""
+        return self.target if isinstance(self.target, str) and _CLAIM.fullmatch(self.target) else None
+
+    @property
+    def target_metric(self) -> str | None:
+        """The metric or selector that is the target, if one is."""
+        return self.target if isinstance(self.target, str) and not self.target_claim else None
+
+    @property
+    def cited(self) -> str | None:
+        """The claim that the hypothesis tests."""
+        return self.target_claim or self.claim
+
+    @property
     def metrics(self) -> list[str]:
-        """Those that its verdict needs."""
-        return [self.metric, self.target] if isinstance(self.target, str) else [self.metric]
+        """The metrics or selectors that the hypothesis's verdict needs."""
+        return [self.metric, *filter(None, [self.target_metric])]
 
 
 class Plan(Record):
@@ -137,6 +160,21 @@ class Experiment(Record):
     quick_command: str | None = None
     """the same in small: the same metrics within a few seconds"""
     timeout_s: float | None = Field(default=None, gt=0)
+    grid: dict[str, list[JsonValue]] | list[dict[str, JsonValue]] = Field(default_factory=dict)
+    """a job for each combination, or for each object of a list"""
+    by: list[Text] = Field(default_factory=list)
+    """the columns of rows.jsonl that are coordinates"""
+    needs: list[Text] = Field(default_factory=list)
+    """the experiments whose outputs it reads in $IN_DIR"""
+    once: bool = False
+    """true for one job a point, not one a seed"""
+    inputs: list[Text] | None = None
+    """patterns of the only files that it sees; by default those that its script names"""
+
+    @field_validator("grid", "by", "needs", "once", mode="before")
+    @classmethod
+    def _null_is_absent(cls, given: object, info: ValidationInfo) -> object:
+        return cls.model_fields[str(info.field_name)].get_default(call_default_factory=True) if given is None else given
 
 
 class Defect(Record):

@@ -2,15 +2,16 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from research_swarm.contracts.base import Record
+from research_swarm.contracts.points import Point
 
 Verdict = Literal["supported", "contradicted", "inconclusive"]
 
 
 class Receipt(Record):
-    """One execution: `results/receipts/<id>.json`, with its logs and outputs in `results/receipts/<id>/`."""
+    """The record of one job: `results/receipts/<id>.json`, with its logs and outputs in `results/receipts/<id>/`."""
 
     id: str
     key: str
@@ -19,8 +20,18 @@ class Receipt(Record):
     command: str
     build_command: str | None = None
     seed: int
+    params: dict[str, JsonValue] = Field(default_factory=dict)
+    """The job's point of the grid."""
+    by: list[str] = Field(default_factory=list)
+    """The columns of its `rows.jsonl` that are coordinates."""
+    once: bool = False
+    """Whether it stands for all seeds."""
+    needs: list[str] = Field(default_factory=list)
+    """The receipts of the jobs whose outputs it was given."""
+    resumed: bool = False
+    """Whether it went on from a checkpoint."""
     snapshot: str
-    """The commit, in the run's snapshots, that holds the code that ran."""
+    """The commit, in the run's snapshots, that holds exactly the files that the job saw."""
     code_hash: str
     data_hash: str
     packages: dict[str, str]
@@ -31,21 +42,44 @@ class Receipt(Record):
     """Why it gave no result: a limit, a non-zero exit, a bad metrics file."""
     started_at: str
     seconds: float
-    metrics: dict[str, float] = Field(default_factory=dict)
+    metrics: dict[str, float | None] = Field(default_factory=dict)
+    """What `metrics.json` held. None is a value that diverged."""
     logs: dict[str, str] = Field(default_factory=dict)
     """Path under the workspace to SHA-256."""
     outputs: dict[str, str] = Field(default_factory=dict)
     """Path under the workspace to SHA-256."""
 
 
-class Metric(Record):
-    mean: float
-    low: float | None
+class Estimate(Record):
+    """A mean over seeds."""
+
+    mean: float | None
+    """None if any seed diverged, since a mean of the others would flatter."""
+    low: float | None = None
     """With `high`, the 95% t interval over seeds."""
-    high: float | None
-    values: list[float]
+    high: float | None = None
+
+
+class Metric(Estimate):
+    values: list[float | None]
+    """One a seed. None is a value that was NaN, infinite or null."""
     receipts: list[str]
     """Receipt ids, in the order of the values."""
+
+
+class JudgedCell(Estimate):
+    """The verdict on a hypothesis at one point, with our estimate there."""
+
+    at: Point
+    verdict: Verdict
+    diverged: int = 0
+    """How many of the values compared are not finite."""
+    target: float | None = None
+    """The number compared with: the paper's, the plan's, or the mean of the other metric or the step before."""
+    difference: Estimate | None = None
+    """Of the values less the other metric's or the step before's, paired by seed."""
+    steps: list["JudgedCell"] = Field(default_factory=list)
+    """For a trend, each point but the first against the one before it."""
 
 
 class Judged(Record):
@@ -54,7 +88,9 @@ class Judged(Record):
     id: str
     verdict: Verdict
     difference: Metric | None = None
-    """The paired differences, where the target is another metric."""
+    """The paired differences, where the target is another metric and there are no cells."""
+    cells: list[JudgedCell] = Field(default_factory=list)
+    """For a table, for `each` and for a trend, which without `each` is one cell."""
     notes: list[str] = Field(default_factory=list)
 
 
@@ -65,12 +101,21 @@ class Results(Record):
     exit_code: int
     seeds: list[int] = Field(default_factory=list)
     metrics: dict[str, Metric] = Field(default_factory=dict)
+    """The metrics that have no coordinates, and the selectors of hypotheses that have no cells."""
+    values_sha256: str = ""
+    """The hash of `results/values.csv`, which holds every value. Empty if there is none, as in format 1."""
     hypotheses: list[Judged] = Field(default_factory=list)
     figures: dict[str, str] = Field(default_factory=dict)
     """The name under which an experiment saved a figure, to the first seed's copy under the workspace."""
+    once_figures: list[str] = Field(default_factory=list)
+    """The names of the figures that a `once` job drew, which picture no single seed."""
     receipts: list[str] = Field(default_factory=list)
     """The executions that these results stand on. Any other in the journal failed or was superseded."""
     repeats: dict[str, bool] = Field(default_factory=dict)
     """Whether a metric came out the same when one seed was run twice. One that is not here was not tried."""
     problems: list[str] = Field(default_factory=list)
     """What the checks refused. Such results reach a report only by a person's override."""
+
+    @property
+    def has_values(self) -> bool:
+        return bool(self.metrics or self.values_sha256)

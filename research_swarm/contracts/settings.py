@@ -37,8 +37,10 @@ class Settings(Record):
     execution_memory_mb: int = Field(default=16384, gt=0)
     execution_output_kb: int = Field(default=1024, gt=0)
     mutation_budget_s: float = Field(default=60.0, ge=0)
+    executor: str | None = None
+    """Where jobs run. By default on Ray if `ray` is given, and otherwise on this machine."""
     ray: str | None = None
-    """The address of a Ray cluster that runs the seeds."""
+    """The address of a Ray cluster."""
     cpus: float = Field(default=1.0, ge=0)
     """What one execution needs of a cluster."""
     gpus: float = Field(default=0.0, ge=0)

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import distribution
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from research_swarm.api.launch import Inputs
 from research_swarm.demo.playback import Part, play, prepared
 from research_swarm.demo.server import Call, Reply, Request
+from research_swarm.store.scratch import scratch
 
 
 @contextmanager
 def inputs() -> Iterator[Inputs]:
     """The study's one source is the description of the digits that comes with scikit-learn."""
     described = Path(str(distribution("scikit-learn").locate_file("sklearn/datasets/descr/digits.rst")))
-    with TemporaryDirectory() as folder:
+    with scratch() as folder:
         copy = Path(folder, "scikit-learn-digits.txt")
         copy.write_bytes(described.read_bytes().partition(b"\n\n")[2])  # from its title on
         yield Inputs(sources=[copy])

@@ -1,6 +1,7 @@
 """What the engine gives to a stage's actions, checks, tools and functions."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,6 +44,8 @@ class Context(StageView):
     """The outcomes of the stage's checks so far."""
     can_loop: bool = False
     """Whether the stage has a loop with a round left."""
+    cleanup: ExitStack = field(default_factory=ExitStack)
+    """Holds what an action's record needs, such as a scratch folder, until the checks have ended."""
     assign: Callable[["Context", Assignment], str] | None = None
 
     def execute(self, command: str, *, timeout: float | None = None) -> Finished:

@@ -3,6 +3,8 @@
 import copy
 import errno
 import sqlite3
+import tempfile
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -21,6 +23,7 @@ from research_swarm.engine.questions import Person, Questions, nobody
 from research_swarm.engine.rollback import finish_rollback, notice_changes
 from research_swarm.engine.stage_loop import StageLoop
 from research_swarm.engine.tools import standard_tools
+from research_swarm.lab import receipts
 from research_swarm.lab.lab import Lab
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store.run import Run
@@ -39,6 +42,7 @@ class Engine:
         secrets: Sequence[Path] = (),
     ) -> None:
         self.run, self._workflow, self._team = run, workflow, team
+        self._steps: Counter[tuple[str, int]] = Counter()
         self._lab = Lab(run, sandbox, secrets=secrets)
         self._questions = Questions(run, person, self._lab.stop, sandboxed=sandbox.kind != "none")
         self._stages = graph.resolve(workflow.stages, team, run.state.settings)
@@ -60,7 +64,7 @@ class Engine:
             error = _first(group)
             if isinstance(error, KeyboardInterrupt | SystemExit | anyio.get_cancelled_exc_class()):
                 raise error from None
-            if not isinstance(error, Interrupted):
+            if not isinstance(error, Interrupted) and self.run.in_place:
                 pause = isinstance(error, Paused) or disk_is_full(error)
                 stopped = ev.RunStopped(status="paused" if pause else "failed", error=explain(error))
                 if not pause:
@@ -68,7 +72,7 @@ class Engine:
         finally:
             self._lab.stop.set()
             await self._agents.close()
-            stopped = stopped or self._interrupted()
+            stopped = self._moved() or stopped or self._interrupted()
             self.run.journal.append(ev.RunStopped(status=stopped.status, error=stopped.error))
 
     def apply_answer(self, stage: str) -> None:
@@ -92,6 +96,7 @@ class Engine:
 
     def _prepare(self) -> None:
         finish_rollback(self.run, self._workflow)
+        receipts.sweep(self.run)
         sources = [f"workspace/sources/{path.name}" for path in self.run.workspace.glob("sources/S*")]
         self.run.record(["workspace/papers", "team", *sources], only_new=True)
 
@@ -123,6 +128,14 @@ class Engine:
     def _reached(self, until: str | None) -> bool:
         return until in self.run.state.stages and self.run.state.stages[until or ""].done
 
+    def _moved(self) -> ev.RunStopped | None:
+        if self.run.in_place:
+            return None
+        old = self.run.root
+        self.run.follow_move()
+        where = f"moved to {self.run.root}" if self.run.in_place else "removed"
+        return ev.RunStopped(status="paused", error=f"The run's folder, {old}, was {where} while it was at work.")
+
     def _interrupted(self) -> ev.RunStopped:
         active = [name for name, stage in self.run.state.stages.items() if stage.status in ("running", "human_review")]
         where = f"in {', '.join(active)}" if active else "between stages"
@@ -152,7 +165,7 @@ class Engine:
         graph.require_known("stage", name, self._stages)
         stage = self._stages[name]
         take_turn = partial(self._agents.take_turn, stage, stages=list(self._stages.values()))
-        return StageLoop(stage, self.run, self._questions, partial(self._context, name), take_turn)
+        return StageLoop(stage, self.run, self._questions, partial(self._context, name), take_turn, self._steps)
 
     def _context(self, stage: str) -> Context:
         lab = copy.copy(self._lab)
@@ -181,6 +194,7 @@ class Engine:
         while not self.run.state.stop_requested:
             await anyio.sleep(0.2)
             self.run.journal.refresh()
+            self.run.require_in_place()
         work.cancel()
 
 
@@ -192,7 +206,7 @@ def disk_is_full(error: BaseException) -> bool:
 
 def explain(error: BaseException) -> str:
     if disk_is_full(error):
-        return "The disk is full. Free some space, then resume."
+        return f"The disk is full: the run's, or that of {tempfile.gettempdir()}. Free some space, then resume."
     return str(error) if isinstance(error, Paused | UserError) else f"{type(error).__name__}: {error}"
 
 

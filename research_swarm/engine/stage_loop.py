@@ -4,7 +4,7 @@ Each step reads from the journal where the stage stands and records where it got
 the loop again.
 """
 
-import shutil
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,20 +12,21 @@ from typing import TypeVar
 from pydantic_core import to_jsonable_python
 
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.errors import Interrupted, Paused, Refusal
+from research_swarm.contracts.errors import Interrupted, Paused, Refusal, listing
 from research_swarm.contracts.outcome import Outcome, Purpose, Section
 from research_swarm.contracts.workflow import Stage
 from research_swarm.controllers.base import check_budget, in_thread
 from research_swarm.engine.checking import run_checks
 from research_swarm.engine.context import Context
 from research_swarm.engine.questions import Questions
+from research_swarm.lab.disk import require_space
 from research_swarm.lab.results import RESULTS, results_were_edited, write_results
 from research_swarm.store import files
 from research_swarm.store.run import Run
 from research_swarm.store.state import StageState
 
 T = TypeVar("T")
-_LOW_DISK_BYTES = 2**20
+_SPARE_STEPS = 12
 
 
 @dataclass
@@ -35,6 +36,8 @@ class StageLoop:
     questions: Questions
     context: Callable[[], Context]
     take_turn: Callable[[Context], Awaitable[str]]
+    steps: Counter[tuple[str, int]]
+    """The steps that each stage has taken in each round of the run, since a person last answered its gate."""
 
     @property
     def progress(self) -> StageState:
@@ -68,6 +71,7 @@ class StageLoop:
             await self._in_thread(self._start)
         while not self.progress.done and self.progress.status not in ("pending", "stale"):
             progress = self.progress
+            self._count_step()
             if progress.answer:
                 await self._in_thread(self.apply_answer)
             elif progress.step == "turn" and progress.refusals < self.run.state.settings.max_attempts:
@@ -80,6 +84,17 @@ class StageLoop:
                 return False
         return True
 
+    def _count_step(self) -> None:
+        """Attempts bound the turns, and loops the rounds. This bounds whatever else could repeat."""
+        key, state = (self.stage.name, self.run.state.round), self.run.state
+        self.steps[key] = 0 if self.progress.answer else self.steps[key] + 1
+        if self.steps[key] > 3 * state.settings.max_attempts + _SPARE_STEPS:
+            found = files.hashes(self.run.workspace, self.stage.paths)
+            changing = listing(files.differences(self.progress.files, found) or self.stage.paths, 5)
+            raise Paused(
+                f"The stage {self.stage.name} goes round without settling. Does something keep changing {changing}?"
+            )
+
     def _start(self) -> None:
         name = self.stage.name
         if reason := self.stage.skip and self.stage.skip(self.context()):
@@ -90,6 +105,7 @@ class StageLoop:
 
     async def _turn(self) -> None:
         name, journal, context = self.stage.name, self.run.journal, self.context()
+        self._require_machine()
         for path in (self.run.workspace / name for name in self.stage.paths):
             (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
         if function := self.stage.run:
@@ -99,7 +115,14 @@ class StageLoop:
         else:
             check_budget(self.run.state)
             journal.append(ev.TurnStarted(stage=name))
-            journal.append(ev.TurnEnded(stage=name, summary=await self.take_turn(context)))
+            summary = await self.take_turn(context)
+            self._require_machine()
+            journal.append(ev.TurnEnded(stage=name, summary=summary))
+
+    def _require_machine(self) -> None:
+        """What was done in a folder that has gone, or on a full disk, is not held against the agents."""
+        self.run.require_in_place()
+        require_space(self.run.root)
 
     def _check(self, *, attempt: bool = True) -> None:
         context = self.context()
@@ -107,8 +130,7 @@ class StageLoop:
         outcomes = run_checks(self.stage, context)
         if context.lab.stop.is_set():
             raise Interrupted
-        if shutil.disk_usage(self.run.root).free < _LOW_DISK_BYTES:  # a refusal would not be the model's fault
-            raise Paused("The disk is full. Free some space, then resume.")
+        self._require_machine()
         hashes, snapshot = files.hashes(self.run.workspace, self.stage.paths), self.run.snapshot(self.stage.name)
         self.run.journal.append(
             ev.Checked(stage=self.stage.name, outcomes=outcomes, snapshot=snapshot, files=hashes, attempt=attempt)
@@ -153,7 +175,7 @@ class StageLoop:
             self.run.journal.append(ev.StageReopened(stage=name, cause="revise", feedback=[answer.text]))
             return
         if results_were_edited(self.run):
-            self.run.notice(f"{RESULTS} was edited. Results come only from receipts, so it is put back.")
+            self.run.notice(f"The results were edited. They come only from receipts, so {RESULTS} is put back.")
             write_results(self.run)
         if self._edited():
             if self.stage.show_edits:

@@ -9,22 +9,28 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import ValidationError
 
+from research_swarm.checks.handed_in import claims_of
+from research_swarm.checks.view import StageView
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import PLAN, REPORT, Plan
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.contracts.results import Results
-from research_swarm.lab.execution import SOURCES, read_metrics
-from research_swarm.lab.receipts import FOLDER, OUTPUTS, load_receipt
-from research_swarm.lab.results import RESULTS, compute
+from research_swarm.contracts.results import Receipt, Results
+from research_swarm.engine.rerun import EVERY_JOB, Scope, execute_again
+from research_swarm.lab.data import data_hash
+from research_swarm.lab.outputs import METRICS, read_metrics
+from research_swarm.lab.receipts import FOLDER, OUTPUTS, load_receipt, load_result
+from research_swarm.lab.results import RESULTS, VALUES_CSV, compute
 from research_swarm.lab.sandbox import Sandbox
+from research_swarm.lab.values_file import write_values
 from research_swarm.report import VALUES
 from research_swarm.store import files, handins
 from research_swarm.store.changes import changed_stages
 from research_swarm.store.run import Run
+from research_swarm.store.scratch import scratch
 
 
-def verify(run: Run, *, rerun: bool, sandbox: Sandbox | None) -> list[Outcome]:
+def verify(run: Run, *, rerun: bool, sandbox: Sandbox | None, scope: Scope = EVERY_JOB) -> list[Outcome]:
     """Any `failed` outcome is a difference. `rerun` executes the seeds again, by default in the machine's sandbox."""
     outcomes: list[Outcome] = []
     for check in (recorded_files, goal, approved_files, receipts, results, inputs, report_values):
@@ -36,9 +42,7 @@ def verify(run: Run, *, rerun: bool, sandbox: Sandbox | None) -> list[Outcome]:
     if rerun and any(outcome.status == "failed" for outcome in outcomes):
         outcomes.append(Outcome.not_checked("Nothing was executed again, since the run differs from its record."))
     elif rerun:
-        from research_swarm.engine.rerun import execute_again
-
-        outcomes += [outcome.model_copy(update={"check": "rerun"}) for outcome in execute_again(run, sandbox)]
+        outcomes += [outcome.model_copy(update={"check": "rerun"}) for outcome in execute_again(run, sandbox, scope)]
     return outcomes
 
 
@@ -81,7 +85,7 @@ def receipts(run: Run) -> Iterator[Outcome]:
         expected = {f"workspace/{name}": sha for name, sha in {**receipt.logs, **receipt.outputs}.items()}
         if found := list(_differences(run, expected)):
             faults += found
-        elif not receipt.error and read_metrics(run.root / folder / OUTPUTS) != receipt.metrics:
+        elif not receipt.error and _written(run, receipt) != receipt.metrics:
             faults.append(Outcome.failed("Its metrics are not those that the execution wrote.", f"{folder}.json"))
     known = {f"{FOLDER}/{event.receipt}.json" for event in events}
     # In a run that was interrupted, one may be left over until it is resumed.
@@ -91,42 +95,63 @@ def receipts(run: Run) -> Iterator[Outcome]:
     yield from faults or [Outcome.passed(f"{len(events)} receipts are as recorded, with their logs and outputs.")]
 
 
+def _written(run: Run, receipt: Receipt) -> dict[str, float | None]:
+    out = f"{FOLDER}/{receipt.id}/{OUTPUTS}"
+    return read_metrics(run.workspace / out, receipt.params) if f"{out}/{METRICS}" in receipt.outputs else {}
+
+
 def results(run: Run) -> Iterator[Outcome]:
-    recorded, subject = run.state.results, f"workspace/{RESULTS}"
-    if recorded is None:
+    """Each stage's results follow from its receipts, and the files in `results/` are the latest stage's."""
+    subject = f"workspace/{RESULTS}"
+    if not run.state.measurements:
         if (run.workspace / RESULTS).exists():
             yield Outcome.failed("The journal has no results.", subject)
         else:
             yield Outcome.not_checked("Nothing was measured.")
-        return
-    standing = [load_receipt(run, receipt) for receipt in recorded.receipts]
-    computed = compute(handins.load(run.workspace, PLAN, Plan).hypotheses, recorded.seeds, standing)
-    written = handins.load(run.workspace, RESULTS, Results)
-    if places := list(_unequal(_figures(written), _figures(computed))):
-        yield Outcome.failed(f"It is not what the receipts give: {'; '.join(places[:5])}.", subject)
-    elif written != recorded:
-        yield Outcome.failed("It is not what the journal recorded.", subject)
-    else:
-        counts = f"{len(computed.metrics)} metrics and {len(computed.hypotheses)} verdicts"
-        yield Outcome.passed(f"{counts} follow from {len(standing)} receipts.", subject)
+    for measured in run.state.measurements.values():
+        from research_swarm.lab.values import Values
+
+        recorded, latest = measured.results, measured is run.state.measured
+        values = Values([load_result(run, receipt) for receipt in recorded.receipts], recorded.seeds)
+        hypotheses = handins.load(run.workspace, PLAN, Plan).hypotheses if recorded.hypotheses else []
+        computed = compute(hypotheses, claims_of(StageView(run=run, stage=measured.stage)), values)
+        written = handins.load(run.workspace, RESULTS, Results) if latest else recorded
+        if places := list(_unequal(_figures(written), _figures(computed))):
+            yield Outcome.failed(f"It is not what the receipts give: {'; '.join(places[:5])}.", subject)
+        elif written != recorded:
+            yield Outcome.failed("It is not what the journal recorded.", subject)
+        else:
+            counts = f"{len(values):,} values and {len(computed.hypotheses)} verdicts"
+            whose = subject if latest else f"The results of {measured.stage}"
+            yield Outcome.passed(f"{counts} follow from {len(values.jobs)} receipts.", whose)
+        if latest and recorded.values_sha256:
+            with scratch() as folder:
+                write_values(values.jobs, folder / "values.csv")
+                yield from _differences(run, {f"workspace/{VALUES_CSV}": files.sha256(folder / "values.csv")})
 
 
 def inputs(run: Run) -> Iterator[Outcome]:
-    """The code and the data in the folder are those that the results came from."""
-    if not (measured := run.state.measured) or not measured.results.receipts:
+    """The data, the files that each job saw and the jobs that fed it are those that are in the folder."""
+    measured = run.state.measured
+    # The agents of an unfinished stage may be at work on a repair.
+    if not measured or not measured.results.receipts or not run.state.stages[measured.stage].done:
         return
-    if not run.state.stages[measured.stage].done:  # its agents may be at work on a repair
-        return
-    standing = [load_receipt(run, receipt) for receipt in measured.results.receipts]
-    data = files.hashes(run.root, ["data"])
-    if {receipt.data_hash for receipt in standing} != {files.digest(data)}:
-        added = [name for name in data if name not in run.state.files]
-        for name in added or ["data"]:
-            yield Outcome.failed("The data is not what the experiments were given.", name)
-    elif {receipt.code_hash for receipt in standing} != {files.digest(files.hashes(run.workspace, SOURCES))}:
-        yield Outcome.failed("They are not the files that were executed.", "workspace/code, workspace/experiments")
-    else:
-        yield Outcome.passed("The code and the data are those that were executed.")
+    standing, faults = [load_receipt(run, receipt) for receipt in measured.results.receipts], []
+    if {receipt.data_hash for receipt in standing} != {data_hash(run)}:
+        added = [name for name in files.walk(run.root, ["data"]) if files.as_text(name) not in run.state.files]
+        faults += [
+            Outcome.failed("The data is not what the experiments were given.", name) for name in added or ["data"]
+        ]
+    for receipt in {receipt.code_hash: receipt for receipt in standing}.values():
+        if files.digest(files.hashes(run.workspace, run.snapshots.names(receipt.snapshot))) != receipt.code_hash:
+            message = f"They are not the files that {receipt.experiment} was executed with."
+            faults.append(Outcome.failed(message, "workspace/code, workspace/experiments"))
+    known = set(measured.results.receipts)
+    for receipt in (receipt for receipt in standing if not known.issuperset(receipt.needs)):
+        faults.append(
+            Outcome.failed("It was fed by a job that does not stand.", f"workspace/{FOLDER}/{receipt.id}.json")
+        )
+    yield from faults or [Outcome.passed("The code and the data are those that were executed.")]
 
 
 def report_values(run: Run) -> Iterator[Outcome]:
@@ -153,7 +178,8 @@ def report_values(run: Run) -> Iterator[Outcome]:
 
 def _figures(results: Results) -> dict[str, object]:
     """What follows from receipts. Notes are wording, which another version may put otherwise."""
-    return results.model_dump(exclude={"hypotheses": {"__all__": {"notes"}}, "repeats": True, "problems": True})
+    other = dict.fromkeys(("repeats", "problems", "values_sha256"), True)
+    return results.model_dump(exclude={"hypotheses": {"__all__": {"notes"}}, **other})
 
 
 def _differences(run: Run, expected: Mapping[str, str]) -> Iterator[Outcome]:

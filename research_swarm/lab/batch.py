@@ -1,48 +1,138 @@
-"""Many jobs: reuses what has a receipt, executes the rest, and reports progress."""
+"""Runs jobs that feed each other: reuses what has a receipt, starts the rest as their needs end, and tells progress."""
 
-import threading
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import json
+import re
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.results import Receipt
-from research_swarm.lab import receipts
-from research_swarm.lab.execution import Job
-from research_swarm.lab.lab import Lab
+from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.points import describe
+from research_swarm.lab import outputs, receipts
+from research_swarm.lab.copies import copy_code
+from research_swarm.lab.data import data_hash
+from research_swarm.lab.job_folder import JobFolder
+from research_swarm.lab.jobs import Job, Provenance
+from research_swarm.lab.queue import Queue, Submission
+from research_swarm.lab.receipts import JobResult
+from research_swarm.lab.values_file import write_values
+from research_swarm.store import files
+from research_swarm.store.snapshots import Snapshots
 
 
 class Batch:
-    def __init__(self, lab: Lab, inputs: receipts.Inputs, total: int) -> None:
-        receipts.sweep(lab.run)
-        self._lab, self._inputs, self._total = lab, inputs, total
-        self._earlier = receipts.reusable(lab.run)
-        self._lock = threading.Lock()
-        self._abandoned = False
-        self.receipts: dict[Job, Receipt] = {}
-        self.failures: dict[str, Receipt] = {}
-        """The first of each experiment that has one. Its other seeds are then not run."""
+    def __init__(self, queue: Queue, source: Path, *, given: Mapping[Job, JobResult] = {}, total: int = 0) -> None:
+        """`source` holds the jobs' files, and must not change. `given` are results to use in place of their jobs."""
+        self._queue, self._source, self._total, run = queue, source, total, queue.lab.run
+        self._base, self._earlier = Provenance(), dict[str, ev.Executed]()
+        if queue.recorded:
+            queue.lab.environment.ensure()
+            self._base = Provenance(data_hash=data_hash(run, record=True), packages=queue.lab.environment.packages())
+            self._earlier = {event.key: event for event in run.journal.find(ev.Executed) if event.ok}
+        self._reported = 0
+        self._hashes: dict[tuple[str, ...], str] = {}
+        self._snapshots: dict[str, str] = {}
+        self.results: dict[Job, JobResult] = dict(given)
+        self.failures: dict[str, JobResult] = {}
+        """The first failure of each experiment that has one. Its other jobs, and those that need them, do not start."""
 
-    def run(self, jobs: Sequence[Job]) -> None:
-        """As many at once as the run's settings allow."""
-        if (workers := self._lab.run.state.settings.jobs) == 1:
-            for job in jobs:
-                self._one(job)
-        else:
-            with ThreadPoolExecutor(workers) as pool:
-                list(pool.map(self._one, jobs))
+    def run(self, jobs: Iterable[Job], seconds: float = float("inf")) -> None:
+        """Runs the jobs and what they need. Those that have not ended after `seconds` are left without a result."""
+        deadline, ready = time.monotonic() + seconds, deque[Job]()
+        lacking, dependents = self._unmet(jobs), defaultdict[Job, list[Job]](list)
+        for job, needs in lacking.items():
+            ready += [] if needs else [job]
+            for need in needs:
+                dependents[need].append(job)
+        while (ready or len(self._queue)) and time.monotonic() < deadline:
+            if ready and len(self._queue) < self._queue.places:
+                ended = [job] if self._start(job := ready.popleft()) else []
+            else:
+                ended = [self._collect(submission) for submission in self._queue.poll()]
+            for job in ended:
+                for dependent in () if self.results[job].receipt.error else dependents[job]:
+                    lacking[dependent].remove(job)
+                    ready += [] if lacking[dependent] else [dependent]
+        self._queue.cancel_all()
+        self._report()
 
-    def _one(self, job: Job) -> None:
-        if job.experiment in self.failures or self._abandoned:
-            return
-        run, earlier = self._lab.run, self._earlier.get(self._inputs.key(job))
+    def _unmet(self, jobs: Iterable[Job]) -> dict[Job, set[Job]]:
+        """Each job that has to run, with its needs that have not succeeded."""
+        found: dict[Job, set[Job]] = {}
+        waiting = deque(jobs)
+        while waiting:
+            if (job := waiting.popleft()) not in found and job not in self.results:
+                found[job] = {n for n in job.needs if n not in self.results or self.results[n].receipt.error}
+                waiting += job.needs
+        return found
+
+    def _start(self, job: Job) -> bool:
+        """Returns whether the job has a result at once, from an earlier receipt."""
+        if job.experiment in self.failures:
+            return False
+        needs = [self.results[need] for need in job.needs]
+        provenance = replace(self._base, code_hash=self._code_hash(job), needs=[need.receipt.id for need in needs])
+        earlier = self._earlier.get(provenance.key(job))
+        if earlier and (reused := receipts.intact(self._queue.lab.run, earlier)):
+            self.results[job] = reused
+            return True
+        provenance = replace(provenance, snapshot=self._snapshot(job, provenance.code_hash))
+        self._queue.submit(job, provenance, partial(self._fill, job, needs))
+        return False
+
+    def _fill(self, job: Job, needs: Sequence[JobResult], folder: JobFolder) -> None:
+        copy_code(self._source, job.files, folder.work)
+        outputs.drop_cut_row(folder.outputs)
+        if needs:
+            _lay_out_inputs(job, needs, folder.inputs)
+
+    def _collect(self, ended: Submission) -> Job:
+        job, error, metrics = ended.job, ended.folder.ending().error, {}
         try:
-            reused = receipts.intact(run, earlier) if earlier else None
-            receipt = reused or receipts.execute_with_receipt(self._lab, self._inputs, job)
-        except BaseException:
-            self._abandoned = True
-            raise
-        with self._lock:
-            self.receipts[job] = receipt
-            if receipt.error:
-                self.failures.setdefault(job.experiment, receipt)
-            run.journal.append(ev.Progress(label="experiments", done=len(self.receipts), total=self._total))
+            if not error:
+                metrics = outputs.read_outputs(ended.folder.outputs, job.params, job.by, resumed=ended.resumed)
+        except Refusal as refusal:
+            error = f"$OUT_DIR/{refusal}"
+        self.results[job] = self._queue.record(ended, metrics, error)
+        if error:
+            self.failures.setdefault(job.experiment, self.results[job])
+        self._report()
+        return job
+
+    def _code_hash(self, job: Job) -> str:
+        if self._queue.recorded and tuple(job.files) not in self._hashes:
+            self._hashes[tuple(job.files)] = files.digest(files.hashes(self._source, job.files))
+        return self._hashes.get(tuple(job.files), "")
+
+    def _snapshot(self, job: Job, code_hash: str) -> str:
+        if self._queue.recorded and code_hash not in self._snapshots:
+            snapshots = Snapshots(self._queue.lab.run.snapshots.repository, self._source)
+            self._snapshots[code_hash] = snapshots.take(job.files, f"Seen by {job.experiment}")
+        return self._snapshots.get(code_hash, "")
+
+    def _report(self) -> None:
+        if self._queue.recorded and len(self.results) != self._reported:
+            self._reported = len(self.results)
+            self._queue.lab.run.journal.append(ev.Progress(label="experiments", done=self._reported, total=self._total))
+
+
+def _lay_out_inputs(job: Job, needs: Sequence[JobResult], folder: Path) -> None:
+    """`$IN_DIR`. An experiment that has seeds or coordinates which this job lacks gets a subfolder a job."""
+    receipts = [need.receipt for need in needs]
+    several = {r.experiment for r in receipts if r.params.keys() - job.params.keys() or (job.once and not r.once)}
+    for number, need in enumerate(needs):
+        receipt, own = need.receipt, folder / need.receipt.experiment
+        if receipt.experiment in several:
+            point = re.sub(r"[^\w=,.+-]", "_", describe({**receipt.params, "seed": receipt.seed}), flags=re.ASCII)
+            own /= f"{number:04d}-{point[:120]}"
+            about = receipt.model_dump(include={"experiment", "seed", "params"}) | {"receipt": receipt.id}
+            files.write(own / "job.json", json.dumps(about))
+        own.mkdir(parents=True, exist_ok=True)
+        for name in files.walk(need.outputs):
+            if not (own / name).exists():
+                files.share(need.outputs / name, own / name)
+    write_values(needs, folder / "values.csv")

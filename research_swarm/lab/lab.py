@@ -2,20 +2,21 @@
 
 import os
 import shlex
-import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.lab.access import Access
+from research_swarm.lab.disk import require_space
 from research_swarm.lab.environment import Environment
 from research_swarm.lab.process import Finished, Limits, run_process
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store.run import Run
+from research_swarm.store.scratch import scratch
 
 _INDEX_SETTINGS = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS")
 
@@ -39,11 +40,7 @@ class Lab:
     def environment(self) -> Environment:
         return Environment(self.environment_folder or self.run.private / "env")
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """A folder that is removed afterwards."""
-        with tempfile.TemporaryDirectory(prefix="swarm-", ignore_cleanup_errors=True) as name:
-            yield Path(name).resolve()
+    scratch = staticmethod(scratch)
 
     def access(
         self,
@@ -82,21 +79,26 @@ class Lab:
         timeout: float | None = None,
         network: bool = False,
     ) -> Finished:
-        """Runs a shell command, or an argument list, confined. The workspace is visible only if it is listed.
-
-        A command that needs `network`, and any command where there is no sandbox, is cleared with `permit` first.
-        """
-        settings = self.run.state.settings
-        if network or (self.sandbox.kind == "none" and not settings.no_sandbox):
-            shown = command if isinstance(command, str) else shlex.join(command)
-            self.permit(f"{shown}  # with network" if network else shown)
+        """Runs a shell command, or an argument list, confined. The workspace is visible only if it is listed."""
+        self.clear(command if isinstance(command, str) else shlex.join(command), network=network)
         argv = ["bash", "-c", command] if isinstance(command, str) else command
-        seconds = min(timeout or settings.execution_timeout_s, settings.execution_timeout_s)
         with nullcontext(home) if home else self.scratch() as home:
             access = self.access(cwd=cwd, home=home, writable=writable, readable=readable, hidden=hidden, env=env)
             access = replace(access, network=access.network or network)
-            limits = Limits(seconds, settings.execution_memory_mb, settings.execution_output_kb)
-            return run_process(self.sandbox.wrap(argv, access), limits, self.stop)
+            done = run_process(self.sandbox.wrap(argv, access), self.limits(timeout), self.stop)
+            self.run.require_in_place()
+            require_space(self.run.root, output="" if done.ok else done.stderr + done.stdout)
+            return done
+
+    def clear(self, command: str, *, network: bool = False) -> None:
+        """Puts to `permit` a command that needs the network, and any command where there is no sandbox."""
+        if network or (self.sandbox.kind == "none" and not self.run.state.settings.no_sandbox):
+            self.permit(f"{command}  # with network" if network else command)
+
+    def limits(self, timeout: float | None = None) -> Limits:
+        settings = self.run.state.settings
+        seconds = min(timeout or settings.execution_timeout_s, settings.execution_timeout_s)
+        return Limits(seconds, settings.execution_memory_mb, settings.execution_output_kb)
 
     def install(self, requirements: str) -> list[str]:
         """Makes the environment satisfy the text of a requirements file. Returns what had to be installed."""

@@ -4,18 +4,20 @@ import os
 import selectors
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
 from research_swarm.contracts.errors import Interrupted
 
 # Standard input is a pipe that only the engine holds. However the engine dies, the read ends and the group is killed.
-_TETHER = 'exec 3<&0 </dev/null; (read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-'
+_DIE_WITH_ENGINE = 'exec 3<&0 </dev/null; (read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 _LOOK_EVERY_S = 0.25
 
 
@@ -28,15 +30,6 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Host:
-    """What a receipt says of a cluster's worker."""
-
-    machine: dict[str, str]
-    sandbox: str
-    packages: dict[str, str]
-
-
-@dataclass(frozen=True)
 class Finished:
     exit_code: int
     stdout: str
@@ -44,8 +37,6 @@ class Finished:
     seconds: float
     limit: str | None = None
     """The limit that ended it, in words."""
-    host: Host | None = None
-    """Where it ran, if not on this machine."""
 
     @property
     def ok(self) -> bool:
@@ -58,8 +49,11 @@ class Finished:
 
 
 class _Capture:
-    def __init__(self, limit: int) -> None:
+    """The start and the end of one stream, kept current in `log` if there is one."""
+
+    def __init__(self, limit: int, log: Path | None) -> None:
         self._half, self._kept, self._dropped = limit // 2, bytearray(), 0
+        self._log, self._logged = log, 0
 
     def add(self, chunk: bytes) -> None:
         self._kept += chunk
@@ -67,24 +61,38 @@ class _Capture:
             del self._kept[self._half : self._half + excess]
             self._dropped += excess
 
+    def flush(self) -> None:
+        if self._log and (size := len(self._kept) + self._dropped) > self._logged:
+            with self._log.open("wb" if self._dropped else "ab") as log:
+                log.write(self.text().encode() if self._dropped else self._kept[self._logged :])
+            self._logged = size
+
     def text(self) -> str:
         gap = f"\n[{self._dropped} bytes left out]\n".encode() if self._dropped else b""
         return (self._kept[: self._half] + gap + self._kept[self._half :]).decode(errors="replace")
 
 
-def run_process(argv: Sequence[str], limits: Limits, stop: threading.Event | None = None) -> Finished:
-    """Blocks until the command ends. Raises `Interrupted` if `stop` is set first."""
+def run_process(
+    argv: Sequence[str],
+    limits: Limits,
+    stop: threading.Event | None = None,
+    logs: Sequence[Path | None] = (None, None),
+) -> Finished:
+    """Blocks until the command ends. Raises `Interrupted` if `stop` is set first. `logs` follow its two streams."""
     started, pipe = time.monotonic(), subprocess.PIPE
-    tree: set[psutil.Process] = set()
     limit, next_look = None, started + _LOOK_EVERY_S
     with (
         subprocess.Popen(
-            ["/bin/sh", "-c", _TETHER, "sh", *argv], stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            ["/bin/sh", "-c", _DIE_WITH_ENGINE, "sh", *argv],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
         ) as process,
         selectors.DefaultSelector() as selector,
     ):
         assert process.stdout and process.stderr
-        out, err = _Capture(limits.output_kb * 1024), _Capture(limits.output_kb * 1024)
+        out, err = (_Capture(limits.output_kb * 1024, log) for log in logs)
         selector.register(process.stdout, selectors.EVENT_READ, out)
         selector.register(process.stderr, selectors.EVENT_READ, err)
         try:
@@ -100,14 +108,12 @@ def run_process(argv: Sequence[str], limits: Limits, stop: threading.Event | Non
                     limit = f"stopped at the time limit of {limits.seconds:g} s"
                 elif now > next_look:
                     next_look = now + _LOOK_EVERY_S
-                    if _memory_mb(process.pid, tree) > limits.memory_mb:
+                    out.flush()
+                    err.flush()
+                    if _over_memory(process.pid, limits.memory_mb * 2**20):
                         limit = f"stopped at the memory limit of {limits.memory_mb} MB"
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            for member in tree:  # without a sandbox, a child may have left the group
-                with suppress(psutil.Error):
-                    member.kill()
+            _kill(process)
         seconds, deadline = time.monotonic() - started, time.monotonic() + 1
         while selector.get_map() and time.monotonic() < deadline:
             _drain(selector, 0.05)
@@ -122,15 +128,34 @@ def _drain(selector: selectors.BaseSelector, timeout: float) -> None:
             selector.unregister(key.fd)
 
 
-def _memory_mb(pid: int, tree: set[psutil.Process]) -> float:
-    """Resident memory, since a limit on address space would break CUDA. Adds the processes seen to `tree`."""
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    # On Linux the sandbox, or else the reaper, ends the children that have left the group.
+    for member in _tree(process.pid) if sys.platform != "linux" and process.returncode is None else ():
+        with suppress(psutil.Error):
+            member.kill()
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def _tree(pid: int) -> list[psutil.Process]:
     with suppress(psutil.Error):
         root = psutil.Process(pid)
-        tree |= {root, *root.children(recursive=True)}
-    total = 0
-    for member in list(tree):
-        try:
-            total += member.memory_info().rss
-        except psutil.Error:
-            tree.discard(member)
-    return total / 2**20
+        return [root, *root.children(recursive=True)]
+    return []
+
+
+def _over_memory(pid: int, limit: int) -> bool:
+    """Counts resident memory, since a limit on address space would break CUDA."""
+    tree = _tree(pid)
+    # The sum that counts a shared page once is slow to take, and is never the larger.
+    return all(sum(_resident(member, once) for member in tree) > limit for once in (False, True))
+
+
+def _resident(process: psutil.Process, shared_once: bool) -> int:
+    with suppress(psutil.Error):
+        if shared_once:
+            with suppress(psutil.AccessDenied):
+                memory = process.memory_full_info()
+                return int(getattr(memory, "pss", memory.uss))  # only Linux divides a page among its users
+        return process.memory_info().rss
+    return 0

@@ -1,71 +1,114 @@
-"""From receipts to `results/results.json`."""
+"""From receipts to `results/results.json` and `results/values.csv`."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.handins import Hypothesis
+from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.handins import Claim, Hypothesis
+from research_swarm.contracts.points import describe
 from research_swarm.contracts.results import Metric, Receipt, Results
-from research_swarm.lab.receipts import FOLDER, OUTPUTS
-from research_swarm.lab.statistics import summarize
-from research_swarm.lab.verdicts import judge
+from research_swarm.lab.receipts import FOLDER, JobResult, load_result
+from research_swarm.lab.values_file import write_values
 from research_swarm.store import files, handins
 from research_swarm.store.run import Run
 
-RESULTS = "results/results.json"
+if TYPE_CHECKING:
+    from research_swarm.lab.values import Values
+
+RESULTS, VALUES_CSV = "results/results.json", "results/values.csv"
 _FIGURES = (".png", ".svg", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
 
 
-def compute(hypotheses: Sequence[Hypothesis], seeds: Sequence[int], receipts: Sequence[Receipt]) -> Results:
-    """A metric counts only if it was written exactly once for every seed, so a failed seed cannot be left out."""
-    written: dict[str, list[Receipt]] = defaultdict(list)
-    place = {seed: index for index, seed in enumerate(seeds)}
-    ordered = sorted(receipts, key=lambda receipt: place.get(receipt.seed, -1))
-    for receipt in ordered:
-        for name in receipt.metrics:
-            written[name].append(receipt)
-    metrics: dict[str, Metric] = {
-        name: summarize([receipt.metrics[name] for receipt in found], [receipt.id for receipt in found])
-        for name, found in written.items()
-        if [receipt.seed for receipt in found] == list(seeds)
-    }
-    failures = [receipt for receipt in ordered if receipt.error]
-    complete = len(receipts) == len(seeds) * len({receipt.experiment for receipt in receipts})
+def compute(hypotheses: Sequence[Hypothesis], claims: Mapping[str, Claim], values: Values) -> Results:
+    """All of the results that follows from the receipts."""
+    from research_swarm.lab.comparisons import has_cells
+    from research_swarm.lab.verdicts import judge
+
+    receipts = [job.receipt for job in values.jobs]
+    failures = sorted((r for r in receipts if r.error), key=lambda r: -1 if r.once else values.seeds.index(r.seed))
+    runs = Counter((receipt.experiment, describe(receipt.params)) for receipt in receipts if not receipt.once)
+    flat = [name for receipt in receipts if not receipt.params for name in receipt.metrics]
+    selected = [name for hypothesis in hypotheses if not has_cells(hypothesis, claims) for name in hypothesis.metrics]
+    figures = _figures(values.jobs, values.seeds[0]) if receipts else {}
     return Results(
-        experiments_executed=bool(receipts) and complete and not failures,
+        experiments_executed=bool(receipts) and not failures and set(runs.values()) <= {len(values.seeds)},
         exit_code=(failures[0].exit_code or 1) if failures else 0,
-        seeds=list(seeds),
-        metrics=metrics,
-        hypotheses=[judge(hypothesis, metrics) for hypothesis in hypotheses],
-        figures=_figures([receipt for receipt in ordered if not receipt.error and place.get(receipt.seed) == 0]),
+        seeds=values.seeds,
+        metrics={name: metric for name in dict.fromkeys([*flat, *selected]) if (metric := _whole(values, name))},
+        hypotheses=[judge(hypothesis, values, claims) for hypothesis in hypotheses],
+        figures={name: path for name, (path, _) in figures.items()},
+        once_figures=[name for name, (_, receipt) in figures.items() if receipt.once],
         receipts=[receipt.id for receipt in receipts],
     )
 
 
-def _figures(receipts: Sequence[Receipt]) -> dict[str, str]:
-    figures: dict[str, str] = {}
-    for receipt in receipts:
-        for path in receipt.outputs:
-            if path.lower().endswith(_FIGURES):
-                name = path.removeprefix(f"{FOLDER}/{receipt.id}/{OUTPUTS}/")
-                figures[f"{receipt.experiment}/{name}" if name in figures else name] = path
+def _whole(values: Values, name: str) -> Metric | None:
+    from research_swarm.lab.verdicts import is_whole
+
+    with suppress(Refusal):  # it is written twice, so its name alone says nothing
+        if (series := values.one(name)) and is_whole(series, values.seeds):
+            return series.metric
+    return None
+
+
+def _figures(jobs: Sequence[JobResult], first_seed: int) -> dict[str, tuple[str, Receipt]]:
+    figures: dict[str, tuple[str, Receipt]] = {}
+    for job, receipt in ((job, job.receipt) for job in jobs):
+        if not receipt.error and (receipt.once or receipt.seed == first_seed):
+            for name, path in zip(job.output_names, receipt.outputs, strict=True):
+                if name.lower().endswith(_FIGURES):
+                    name = f"{describe(receipt.params)}/{name}" if receipt.params else name
+                    figures[f"{receipt.experiment}/{name}" if name in figures else name] = path, receipt
     return figures
 
 
+def values_of(run: Run) -> Values:
+    """The values of the results that stand. Raises `Refusal` if a receipt or its rows are damaged."""
+    results = run.state.results or Results(experiments_executed=False, exit_code=0)
+    return _load_values(run.workspace, tuple(results.receipts), tuple(results.seeds))
+
+
+@lru_cache(maxsize=1)
+def _load_values(workspace: Path, receipts: tuple[str, ...], seeds: tuple[int, ...]) -> Values:
+    from research_swarm.lab.values import Values
+
+    loaded = (handins.load(workspace, f"{FOLDER}/{name}.json", Receipt) for name in receipts)
+    return Values([JobResult(receipt, workspace) for receipt in loaded], seeds)
+
+
 def record_results(run: Run, stage: str, results: Results) -> None:
-    """Makes these the results that stand."""
-    if run.state.results != results:
+    """Makes these the stage's results, and the run's latest."""
+    if not (measured := run.state.measured) or (measured.stage, measured.results) != (stage, results):
         run.journal.append(ev.Measured(stage=stage, results=results))
     write_results(run)
 
 
 def results_were_edited(run: Run) -> bool:
-    return bool(run.state.results) and handins.load_if_valid(run.workspace, RESULTS, Results) != run.state.results
+    if not (results := run.state.results):
+        return False
+    return handins.load_if_valid(run.workspace, RESULTS, Results) != results or not _values_match(run, results)
 
 
 def write_results(run: Run) -> None:
-    """Makes `results/results.json` what the journal says: the results that stand, or no file."""
-    if run.state.results is None:
+    """Makes `results.json` and `values.csv` what the journal says: the results that stand, or no file."""
+    if (results := run.state.results) is None:
         (run.workspace / RESULTS).unlink(missing_ok=True)
     else:
-        files.write(run.workspace / RESULTS, run.state.results.model_dump_json(indent=1))
+        files.write(run.workspace / RESULTS, results.model_dump_json(indent=1))
+    if results and results.values_sha256:
+        with suppress(Refusal):  # a damaged receipt is for `verify` to name
+            if not _values_match(run, results):
+                write_values([load_result(run, name) for name in results.receipts], run.workspace / VALUES_CSV)
+    elif f"workspace/{VALUES_CSV}" not in run.state.files:  # in format 1, an experiment could save a file of this name
+        (run.workspace / VALUES_CSV).unlink(missing_ok=True)
+
+
+def _values_match(run: Run, results: Results) -> bool:
+    return not results.values_sha256 or results.values_sha256 in files.hashes(run.workspace, [VALUES_CSV]).values()

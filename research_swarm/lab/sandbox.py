@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from research_swarm.lab import bubblewrap, seatbelt
+from research_swarm.lab import bubblewrap, reaper, seatbelt
 from research_swarm.lab.access import Access
 from research_swarm.lab.network import network_settings
+from research_swarm.store.scratch import held_folder
 
 _KEPT = ("LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
          "OMP_NUM_THREADS", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # fmt: skip
@@ -43,7 +44,7 @@ class Sandbox:
         enter = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(access.cwd), *argv]
         if self.kind == "sandbox-exec":
             return [*clean, "/usr/bin/sandbox-exec", "-p", seatbelt.profile(access), *enter]
-        return [*clean, *enter]
+        return [*clean, *reaper.reaped(enter)]
 
 
 # It prints the first thing that should have failed and did not. 1 and 49 ask macOS for a process's environment.
@@ -85,7 +86,7 @@ def find_sandbox() -> Sandbox:
 
 def _fault(sandbox: Sandbox) -> str:
     """Why it fails the proof; empty if it passes."""
-    with tempfile.TemporaryDirectory() as name, socket.socket() as listener:
+    with held_folder(Path(tempfile.gettempdir()), "swarm-proof-") as name, socket.socket() as listener:
         with suppress(OSError):  # with no loopback, there is no network to keep out
             listener.bind(("127.0.0.1", 0))
             listener.listen()

@@ -8,6 +8,8 @@ from research_swarm.store.run import Run
 
 TRIAL_SEED = 1234
 """For executions that give no result. It is outside the range that is drawn from."""
+ONCE_SEED = 4321
+"""For the jobs of a `once` experiment. It too is none of a run's, so nothing is tuned on a seed that is judged."""
 
 
 def draw_seeds(run: Run, count: int) -> list[int]:

@@ -36,8 +36,10 @@ class Filled:
     """The one whose target or tolerance it is, if it is no more than that."""
 
 
-def number(value: float) -> str:
+def number(value: float | None) -> str:
     """Four significant digits, with an exponent only where it would be hard to read without."""
+    if value is None:
+        return "diverged"
     return f"{value:.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
 
 

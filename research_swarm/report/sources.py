@@ -66,10 +66,15 @@ def _measured(results: Results, plan: Plan | None) -> dict[str, Quantity]:
         if isinstance(value, float)
     }
     for name, (metric, origin) in series.items():
-        parts = {"low": metric.low, "high": metric.high, "median": median(metric.values)}
-        parts |= {"min": min(metric.values), "max": max(metric.values), "sum": sum(metric.values)}
+        if metric.mean is None:
+            continue
+        values = [value for value in metric.values if value is not None]
+        parts = {"low": metric.low, "high": metric.high, "median": median(values)}
+        parts |= {"min": min(values), "max": max(values), "sum": sum(values)}
         found |= {f"{name}.{part}": Quantity(value, origin) for part, value in parts.items() if value is not None}
-    return found | {name: Quantity(metric.mean, origin) for name, (metric, origin) in series.items()}
+    return found | {
+        name: Quantity(metric.mean, origin) for name, (metric, origin) in series.items() if metric.mean is not None
+    }
 
 
 def _of_paper(paper: Paper, check: "ReferenceCheck | None") -> Citable:

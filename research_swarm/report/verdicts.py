@@ -84,11 +84,11 @@ class Row:
         """Against another metric, it shows the paired differences against zero, as the verdict does."""
         h = self.hypothesis
         metric, target = (self.paired, 0.0) if isinstance(h.target, str) else (self.ours, h.target)
-        if not metric:
+        if not metric or metric.mean is None or target is None:
             return None
         margin = (h.tolerance or 0) if h.relation == "approx" else 0
         low, high = (metric.mean if end is None else end for end in (metric.low, metric.high))
-        dots = metric.values[:_MAX_DOTS]
+        dots = [value for value in metric.values[:_MAX_DOTS] if value is not None]
         ends = [target - margin, target + margin, low, high, *dots]
         middle, width = min(ends) / 2 + max(ends) / 2, max(ends) - min(ends)
 
@@ -103,6 +103,8 @@ class Row:
 
 def criterion(h: Hypothesis) -> str:
     """What the plan asked of the metric."""
+    if h.target is None:
+        return f"{h.metric} is {h.relation} along {h.along}"
     target = h.target if isinstance(h.target, str) else exact(h.target)
     if h.relation == "approx":
         return f"{h.metric} = {target} ± {exact(h.tolerance or 0)}"

@@ -4,7 +4,6 @@ import os
 import secrets
 import socket
 import sys
-import tempfile
 import threading
 import webbrowser
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from research_swarm.contracts.errors import UserError
 from research_swarm.project import Project
+from research_swarm.store.scratch import scratch
 
 PORT = 5176
 _LOOPBACK = "127.0.0.1"
@@ -39,12 +39,12 @@ def serving(
     token = secrets.token_urlsafe(24)
     with (
         _listen(port, insist) as listener,
-        tempfile.TemporaryDirectory(prefix="research-swarm-") as uploads,
+        scratch() as uploads,
         Catalogue(project, runs_dir, extra_runs) as catalogue,
     ):
         # Connections inherit it. Without it a reply's body waits for the acknowledgement of its head.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        server = Server(application(catalogue, token, Path(uploads)), catalogue.closed)
+        server = Server(application(catalogue, token, uploads), catalogue.closed)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={token}"

@@ -8,7 +8,7 @@ import re
 import shutil
 import stat
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from research_swarm.contracts.errors import Refusal
@@ -110,6 +110,36 @@ def copy(root: Path, paths: Iterable[str], target: Path) -> None:
     for name in walk(root, paths):
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(root / name, target / name)
+
+
+def share(source: Path, target: Path) -> None:
+    """Gives a file a second name, so that its bytes are stored once. Between file systems it has to be copied."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copy(source, target)
+
+
+def links(root: Path) -> dict[str, str]:
+    """Each symbolic link under `root`, with its target as written."""
+    paths = (Path(parent, name) for parent, folders, names in os.walk(root) for name in (*folders, *names))
+    return {path.relative_to(root).as_posix(): str(path.readlink()) for path in paths if path.is_symlink()}
+
+
+def link_inside(root: Path, targets: Mapping[str, str]) -> list[str]:
+    """Makes the symbolic links whose targets exist under `root`. Returns the names of the others."""
+    root, made = root.resolve(), dict[str, Path]()
+    for name, target in targets.items():
+        path = Path(os.path.normpath(root / name))
+        if path.is_relative_to(root) and os.path.realpath(path) == str(path) and not os.path.lexists(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.symlink_to(target)
+            made[name] = path
+    # Judged once all are there, since one may lead through another.
+    for name in [name for name, path in made.items() if not (path.exists() and path.resolve().is_relative_to(root))]:
+        made.pop(name).unlink()
+    return [name for name in targets if name not in made]
 
 
 def write(path: Path, content: str | bytes) -> None:

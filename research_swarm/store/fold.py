@@ -36,7 +36,8 @@ def _run(state: RunState, event: ev.Event) -> None:
         case ev.SeedsDrawn():
             state.seeds = event.seeds
         case ev.Measured():
-            state.measured = event
+            state.measurements.pop(event.stage, None)
+            state.measurements[event.stage] = event
         case ev.FilesRecorded():
             state.files |= event.files
             for name in event.removed:
@@ -145,8 +146,7 @@ def _outdate(state: RunState, names: list[str]) -> None:
         stage.turns_begun = 0
         stage.step, stage.open_findings, stage.loop_settled, stage.approved_by = "turn", [], False, ""
         _close_gate(state, name)
-    if state.measured and state.measured.stage in names:
-        state.measured = None
+        state.measurements.pop(name, None)
     if state.status != "running":
         state.status, state.last_error = "paused", None
 

@@ -1,11 +1,12 @@
 """A run's folder: making it, finding it and owning it."""
 
+import os
 import re
 import shutil
 import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Self
@@ -13,11 +14,12 @@ from typing import Self
 import filelock
 
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.errors import UserError
+from research_swarm.contracts.errors import Paused, UserError
 from research_swarm.contracts.settings import Settings
 from research_swarm.store import files
 from research_swarm.store.journal import Journal
 from research_swarm.store.recovery import LOG, open_journal
+from research_swarm.store.scratch import held_folder
 from research_swarm.store.snapshots import Snapshots
 from research_swarm.store.state import RunState
 
@@ -28,11 +30,7 @@ class Run:
     """An open run. Every path that it stores is relative, so the folder can be moved."""
 
     def __init__(self, root: Path, *, create: bool = False) -> None:
-        self.root = root.resolve()
-        self.workspace = self.root / "workspace"
-        self.data = self.root / "data"
-        self.team = self.root / "team"
-        self.private = self.root / ".state"
+        self._settle(root.resolve())
         if create:
             self.private.mkdir(parents=True)
             self.workspace.mkdir(exist_ok=True)
@@ -41,8 +39,13 @@ class Run:
             raise UserError(f"{root} is not a run: it has no {JOURNAL}.")
         path, lock = self.root / JOURNAL, self.private / "owner.lock"
         self.journal = Journal(path, create=True) if create else open_journal(path, self.root / LOG, lock)
-        self.snapshots = Snapshots(self.private / "snapshots.git", self.workspace)
+        self._identity = self.root.stat()
         self._owner = filelock.FileLock(lock, thread_local=False)
+
+    def _settle(self, root: Path) -> None:
+        self.root, self.workspace, self.data = root, root / "workspace", root / "data"
+        self.team, self.private = root / "team", root / ".state"
+        self.snapshots = Snapshots(self.private / "snapshots.git", self.workspace)
 
     def __enter__(self) -> Self:
         return self
@@ -89,6 +92,32 @@ class Run:
             return "human_review"
         return "running" if state.status == "running" and self.has_owner else "paused"
 
+    @property
+    def in_place(self) -> bool:
+        """Whether the folder is still where it was opened."""
+        return self._is_root(self.root)
+
+    def require_in_place(self) -> None:
+        """Raises `Paused` if the folder was moved or removed, before that is taken for the agents' fault."""
+        if not self.in_place:
+            raise Paused(f"The folder {self.root} was moved or removed while the run was at work.")
+
+    def follow_move(self) -> None:
+        """Takes up the folder's new place, which the open journal tells, and removes what late writes left behind."""
+        import psutil
+
+        opened = (file.path.removesuffix(JOURNAL) for file in psutil.Process().open_files())
+        if not self.in_place and (moved := next(filter(self._is_root, map(Path, opened)), None)):
+            if not (self.root / JOURNAL).exists():
+                shutil.rmtree(self.root, ignore_errors=True)
+            self._settle(moved)
+
+    def _is_root(self, path: Path) -> bool:
+        try:
+            return os.path.samestat(path.stat(), self._identity)
+        except OSError:
+            return False
+
     def record(self, paths: Iterable[str], *, only_new: bool = False) -> None:
         """Journals the hashes of files or folders that the engine wrote, given relative to the run folder."""
         names = {files.as_text(name): self.root / name for name in files.walk(self.root, paths)}
@@ -121,15 +150,13 @@ class Run:
 @contextmanager
 def staging(runs_dir: Path) -> Iterator[Path]:
     """A hidden folder in which to gather a new run's inputs, so that a crash meanwhile leaves no half of a run."""
-    folder = runs_dir / f".starting-{uuid.uuid4().hex[:8]}"
-    try:
-        folder.mkdir(parents=True)
-    except OSError as error:
-        raise UserError(f"Cannot make a run in {runs_dir}: {error.strerror}. Choose another --runs-dir.") from error
-    try:
+    with ExitStack() as stack:
+        try:
+            runs_dir.mkdir(parents=True, exist_ok=True)
+            folder = stack.enter_context(held_folder(runs_dir, ".starting-"))
+        except OSError as error:
+            raise UserError(f"Cannot make a run in {runs_dir}: {error.strerror}. Choose another --runs-dir.") from error
         yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def new_folder(runs_dir: Path, objective: str, run_id: str | None = None) -> Path:

@@ -51,6 +51,11 @@ class Snapshots:
                 files.write(target / name, self._git("cat-file", "blob", blob))
                 (target / name).chmod(0o755 if mode == "100755" else 0o644)
 
+    def names(self, commit: str) -> list[str]:
+        """The files in a snapshot."""
+        listed = self._git("ls-tree", "-r", "-z", "--name-only", "--end-of-options", commit)
+        return [os.fsdecode(name) for name in listed.split(b"\0")[:-1]]
+
     def check_out(self, commit: str, target: Path) -> None:
         """Makes `target` a Git worktree of a snapshot, byte for byte, in place of whatever is there."""
         with self._lock:

@@ -117,9 +117,15 @@ class RunState(Record):
     """By stage, then role."""
     cost_usd: float = 0.0
     seeds: list[int] = Field(default_factory=list)
-    measured: ev.Measured | None = None
+    measurements: dict[str, ev.Measured] = Field(default_factory=dict)
+    """The results of each stage that has measured and has not gone stale since, the latest last."""
     files: dict[str, str] = Field(default_factory=dict)
     """What the engine wrote, receipts aside, as path under the run folder to SHA-256."""
+
+    @property
+    def measured(self) -> ev.Measured | None:
+        """The latest measurement that stands."""
+        return next(reversed(self.measurements.values()), None)
 
     @property
     def results(self) -> Results | None:

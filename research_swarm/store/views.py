@@ -22,6 +22,8 @@ def owning(run: Run) -> Iterator[None]:
     """Owns the run, and keeps its views current meanwhile."""
 
     def update(event: ev.Event) -> None:
+        if not run.in_place:
+            return
         with suppress(OSError):  # a view that a full disk kept back is written by the next owner
             _append(run, [event])
             if isinstance(event, _MILESTONES):

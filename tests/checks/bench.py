@@ -68,7 +68,8 @@ class Bench:
                 )
 
     def context(self, stage, **options):
-        return Context(run=self.run, stage=stage, lab=self.lab, **options)
+        loop = self.stages[stage].loop
+        return Context(run=self.run, stage=stage, lab=self.lab, can_loop=bool(loop and loop.limit), **options)
 
     def check(self, name, **options):
         """The stage's outcomes. Unless they are `quick`, they are journalled."""

@@ -64,13 +64,13 @@ def test_trying_the_checks_records_nothing_and_uses_a_seed_of_its_own(project):
     bench = project(quick)
     before = bench.run.state.seq, files.hashes(bench.run.workspace)
     outcomes = bench.check("experiment", quick=True)
-    assert [outcome.status for outcome in outcomes] == ["passed"] * 4
+    assert [outcome.status for outcome in outcomes] == ["passed"] * 5
     assert (bench.run.state.seq, files.hashes(bench.run.workspace)) == before
     assert bench.run.state.seeds == []
 
 
 def test_a_slow_experiment_is_mutated_in_small(project, monkeypatch):
-    monkeypatch.setattr("research_swarm.checks.metrics_move.FAST_S", 0)
+    monkeypatch.setattr("research_swarm.workflows.reproduce.probing.FAST_S", 0)
     bench = project(experiments("error", first={"quick_command": "exit 3"}))
     assert "quick_command must give the same metrics" in refusals(bench.check("experiment"))[0]
     bench.write(experiments("error", first={"quick_command": "python experiments/error.py"}))

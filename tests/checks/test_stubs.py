@@ -2,8 +2,8 @@ import ast
 
 import pytest
 
-from research_swarm.checks.stubs import why_stub
-from research_swarm.checks.symbols import Symbol
+from research_swarm.lab.mutation.stubs import why_stub
+from research_swarm.lab.mutation.symbols import Symbol
 
 STUBS = [
     "def f(x): ...",

@@ -9,7 +9,9 @@ import psutil
 import pytest
 
 from research_swarm.contracts.errors import Interrupted
+from research_swarm.lab.access import Access
 from research_swarm.lab.process import Limits, run_process
+from research_swarm.lab.sandbox import Sandbox
 
 ROOMY = Limits(seconds=60, memory_mb=4096, output_kb=64)
 
@@ -19,6 +21,10 @@ def eventually(condition):
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.02)
     return condition()
+
+
+def unconfined(command, folder):
+    return Sandbox("none").wrap(["bash", "-c", command], Access(cwd=folder, home=folder))
 
 
 @pytest.fixture
@@ -48,10 +54,11 @@ def test_the_memory_limit_counts_children():
     assert run_process(["sh", "-c", hog], Limits(60, 64, 1)).limit == "stopped at the memory limit of 64 MB"
 
 
-def test_the_time_limit_ends_the_whole_tree(sleeper):
+def test_the_time_limit_ends_the_whole_tree_without_a_sandbox_too(sleeper, tmp_path):
     command, alive = sleeper
     detached = shlex.join([sys.executable, "-c", f"import os; os.setsid(); os.execvp('sleep', {command.split()})"])
-    done = run_process(["sh", "-c", f"{command} & {detached} & wait"], Limits(1, 4096, 1))
+    daemon = f"({detached} &)"  # its parent is gone at once, and it has a session of its own
+    done = run_process(unconfined(f"{command} & {detached} & {daemon}; wait", tmp_path), Limits(1, 4096, 1))
     assert done.limit == "stopped at the time limit of 1 s" and not done.ok
     assert eventually(lambda: not alive())
 
@@ -77,3 +84,18 @@ def test_the_command_dies_with_a_killed_engine(sleeper):
         started = eventually(alive)
         engine.kill()
     assert started and eventually(lambda: not alive())
+
+
+@pytest.mark.parametrize(("ending", "code"), [("exit 0", 0), ("exit 3", 3), ("kill -9 $$", 137)])
+def test_without_a_sandbox_a_daemon_ends_with_its_command(sleeper, tmp_path, ending, code):
+    command, alive = sleeper
+    script = f"(env -i setsid {command} &); yes | head -1; sleep 0.1; {ending}"
+    done = run_process(unconfined(script, tmp_path), ROOMY)
+    assert (done.exit_code, done.stdout, done.stderr) == (code, "y\n", "") and not alive()
+
+
+def test_pages_that_forked_workers_share_count_once():
+    forks = "import os, time; held = b'x' * 100 * 2**20; os.fork(); os.fork(); os.fork(); time.sleep(1)"
+    assert run_process([sys.executable, "-c", forks], Limits(60, 300, 1)).ok
+    own = forks.replace("time.sleep(1)", "own = b'y' * 60 * 2**20; time.sleep(60)")
+    assert run_process([sys.executable, "-c", own], Limits(60, 300, 1)).limit == "stopped at the memory limit of 300 MB"

@@ -6,6 +6,7 @@ from scipy import stats
 from research_swarm.contracts.handins import Hypothesis
 from research_swarm.lab.statistics import compare, summarize
 from research_swarm.lab.verdicts import judge
+from tests.lab.made_up import flat
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 numbers = st.integers(-(10**5), 10**5).map(lambda n: n / 100)
@@ -14,7 +15,7 @@ samples = st.lists(numbers, min_size=2, max_size=30).filter(lambda values: len(s
 
 def judged(values, relation="approx", target=1.0, other=(), **fields):
     hypothesis = Hypothesis(id="H1", text="x", metric="x", relation=relation, target=target, **fields)
-    return judge(hypothesis, {"x": summarize(values)} | ({"y": summarize(other)} if other else {}))
+    return judge(hypothesis, flat(x=values, y=other), {})
 
 
 @seeded
@@ -74,7 +75,7 @@ def test_notes():
     assert "never varies" in judged([1.0, 1.0], tolerance=0.1).notes[0]
     assert "another unit" in judged([6.4, 6.6], target=0.065, tolerance=0.01).notes[0]
     assert judged([0.001, 0.002], "less").notes == []
-    assert judged([1, 2], "less", "y").notes == ["y: not measured."]
+    assert judged([1, 2], "less", "y").notes == ["Not measured. There is no metric y. There are: x."]
 
 
 def test_an_inconclusive_mean_says_when_one_seed_dominates_or_the_target_is_an_ordinary_draw():

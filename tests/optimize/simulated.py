@@ -1,25 +1,24 @@
 """A search whose scores come from a function and not from a process. The manager and the statistics are real."""
 
-import threading
-
 from research_swarm.contracts import search as se
 from research_swarm.contracts.experiment import Launch, Setup
 from research_swarm.contracts.settings import Settings
-from research_swarm.lab.lab import Lab
-from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store import run as runs
 from research_swarm.store.search import Search
 from research_swarm.workflows.optimize import confirmation
-from research_swarm.workflows.optimize.bench import Bench
+from research_swarm.workflows.optimize.evaluator import Evaluator
 from research_swarm.workflows.optimize.manager import Manager
 from research_swarm.workflows.optimize.sampler import Sampler
 
 
-class _Bench(Bench):
+class _Evaluator(Evaluator):
     def __init__(self, search, score):
-        self.search, self._score, self._lab = search, score, Lab(search.run, Sandbox("none"), stop=threading.Event())
+        self.search, self._score, self._running = search, score, {}
 
-    def score(self, trial, seed, purpose, stop=None):
+    def poll(self, seconds=0):
+        pass
+
+    def start(self, trial, seed, purpose):
         score = self._score(trial.started.params["x"], seed)
         error = "it failed" if score is None else None
         scored = se.Scored(trial=trial.number, purpose=purpose, seed=seed, score=score, error=error, receipts=["none"])
@@ -32,11 +31,11 @@ def simulate(folder, score, launches=(20,), **setup):
     with runs.start(runs.new_folder(folder, "search"), "Search", Settings(workflow="optimize")) as run:
         run.journal.append(se.SearchPrepared(setup=setup, folder="", snapshot="", code=""))
         with Search(run).following() as search:
-            bench = _Bench(search, score)
-            confirmation.measure_baseline(search, bench)
+            evaluator = _Evaluator(search, score)
+            confirmation.measure_baseline(search, evaluator)
             for steps in launches:
-                Manager(bench, Launch(max_steps=steps), Sampler(search)).run()
-                confirmation.conclude(search, bench)
+                Manager(evaluator, Launch(max_steps=steps), Sampler(search)).run()
+                confirmation.conclude(search, evaluator)
                 yield search
 
 

@@ -21,24 +21,34 @@ RUNNER = f"""
 SEEDS = """
     import sys
     from pathlib import Path
+    from research_swarm.contracts.handins import Experiment
     from research_swarm.contracts.settings import Settings
-    from research_swarm.lab import receipts
     from research_swarm.lab.batch import Batch
-    from research_swarm.lab.execution import Job
+    from research_swarm.lab.grid import jobs_of
     from research_swarm.lab.lab import Lab
+    from research_swarm.lab.queue import recorded_queue
     from research_swarm.lab.sandbox import find_sandbox
+    from research_swarm.lab.values import Values
     from research_swarm.store import files, run as runs
 
     settings = Settings(ray=sys.argv[1], jobs=2, no_sandbox="--no-sandbox" in sys.argv)
     run = runs.start(runs.new_folder(Path("experiments"), "seeds"), "Seeds", settings)
+    files.write(run.data / "blobs/five", "5")
+    (run.data / "five").symlink_to("blobs/five")
     files.write(run.workspace / "code/double.py", "def double(x): return 2 * x")
-    script = "import double, json, os; print(json.dumps({'y': double.double(int(os.environ['SEED']))}))"
-    files.write(run.workspace / "experiments/e.py", script)
-    lab = Lab(run, find_sandbox())
-    batch = Batch(lab, receipts.inputs_of(lab, run.workspace), 2)
-    command = "test -d built && python experiments/e.py > $OUT_DIR/metrics.json"
-    batch.run([Job("e", command, seed, build="mkdir ../built") for seed in (1, 2)])
-    print(sorted((r.metrics["y"], "ray_node" in r.machine) for r in batch.receipts.values()))
+    files.write(run.workspace / "experiments/e.py", '''import double, json, os
+    x = int(os.environ["SEED"]) + json.loads(os.environ["PARAMS"])["m"] + int(input())
+    print(json.dumps({"step": 1, "y": double.double(x)}))''')
+    fed = "test -d built && python experiments/e.py < $IN_DIR/tune/model > $OUT_DIR/rows.jsonl"
+    experiments = [
+        Experiment(name="tune", command='cp "$DATA_DIR/five" $OUT_DIR/model', once=True),
+        Experiment(name="e", command=fed, needs=["tune"], grid={"m": [10, 20]}, by=["step"]),
+    ]
+    with recorded_queue(Lab(run, find_sandbox()), "measure") as queue:
+        batch = Batch(queue, run.workspace)
+        batch.run(jobs := jobs_of(experiments, [1, 2], run.workspace, "mkdir ../built"))
+    done = [batch.results[job] for job in jobs]
+    print(Values(done, [1, 2]).select("y", ["m"]).numbers.tolist(), all("ray_node" in r.receipt.machine for r in done))
 """
 
 
@@ -83,4 +93,4 @@ def test_a_cluster_runs_trials_and_seeds_survives_a_dead_worker_and_cancels(keyl
 
         keyless.main, keyless.env["PYTHONPATH"] = keyless.folder / "seeds.py", str(keyless.main.parent)
         keyless.main.write_text(textwrap.dedent(SEEDS))
-        assert keyless.cli(ADDRESS, *UNCONFINED, code=0).stdout == "[(2.0, True), (4.0, True)]\n"
+        assert keyless.cli(ADDRESS, *UNCONFINED, code=0).stdout == "[[32.0, 34.0], [52.0, 54.0]] True\n"

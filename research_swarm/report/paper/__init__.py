@@ -4,10 +4,8 @@ Both are written from the tokens that the checks read. Text reaches Typst only a
 escaped, and a formula may use only known mathematical commands, so a manuscript can neither run code nor read a file.
 """
 
-import tempfile
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.evidence import bibtex
@@ -16,6 +14,7 @@ from research_swarm.report.paper.latex import Latex
 from research_swarm.report.paper.manuscript import Manuscript
 from research_swarm.report.paper.typst import Typst, compile_pdf, figure_pdf
 from research_swarm.store import files
+from research_swarm.store.scratch import scratch
 
 TEX, BIB, FIGURES = "writing/main.tex", "writing/references.bib", "writing/figures"
 PDF, LOG = "artifacts/paper.pdf", "artifacts/build_log.txt"
@@ -32,8 +31,8 @@ def build(manuscript: Manuscript, facts: Facts) -> Built:
     """Writes nothing to the run. Raises `Refusal` with what the writer must change."""
     import pypdfium2
 
-    with tempfile.TemporaryDirectory(prefix="swarm-") as scratch:
-        root, figures = Path(scratch), {}
+    with scratch() as temporary:
+        root, figures = temporary, {}
         for name, stem in manuscript.figures.items():
             original = files.regular_file(facts.run.workspace, manuscript.sources.figure(name))
             try:

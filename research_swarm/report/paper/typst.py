@@ -1,6 +1,5 @@
 """The paper in Typst, and as a PDF."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
@@ -11,6 +10,7 @@ from research_swarm.report.page import TEMPLATES
 from research_swarm.report.paper.formulas import as_typst
 from research_swarm.report.paper.writer import Writer
 from research_swarm.store import files
+from research_swarm.store.scratch import scratch
 
 
 def _string(words: str) -> str:
@@ -76,13 +76,13 @@ def compile_pdf(source: str, root: Path, timestamp: int = 0, *, system_fonts: bo
 
 def try_formula(latex: str) -> None:
     """Refuses one that would stop the build."""
-    with tempfile.TemporaryDirectory(prefix="swarm-") as root:
-        compile_pdf(f"$ {as_typst(latex)} $", Path(root), system_fonts=False)
+    with scratch() as root:
+        compile_pdf(f"$ {as_typst(latex)} $", root, system_fonts=False)
 
 
 def figure_pdf(path: Path) -> bytes:
     """A figure in the one format that every TeX can include."""
-    with tempfile.TemporaryDirectory(prefix="swarm-") as root:
+    with scratch() as root:
         name = f"figure{path.suffix.lower()}"
         files.write(Path(root, name), path.read_bytes())
-        return compile_pdf(f"#set page(width: auto, height: auto, margin: 0pt)\n#image({_string(name)})", Path(root))[0]
+        return compile_pdf(f"#set page(width: auto, height: auto, margin: 0pt)\n#image({_string(name)})", root)[0]

@@ -5,13 +5,13 @@ The worktree is the agents', so Git never finds the repository through it, and r
 
 import os
 import subprocess
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from research_swarm.contracts.errors import Refusal, UserError
 from research_swarm.store.files import LITTER, as_text, is_litter
+from research_swarm.store.scratch import scratch
 
 WORKTREE = "code"
 """Under the workspace."""
@@ -92,8 +92,8 @@ class Repository:
         for folder, folders, names in os.walk(worktree):
             if Path(folder) != worktree and ".git" in (*folders, *names):
                 raise Refusal(f"{WORKTREE}/{Path(folder).relative_to(worktree)} holds a .git of its own. Remove it.")
-        with tempfile.TemporaryDirectory(prefix="swarm-") as scratch:
-            env = self._apart(worktree, Path(scratch))
+        with scratch() as temporary:
+            env = self._apart(worktree, temporary)
             self.git("read-tree", base, **env)
             self.git("add", "--update", **env)
             new = self.git("ls-files", "-z", "--others", "--exclude-standard", *(f"-x{n}" for n in LITTER), **env)
@@ -101,8 +101,8 @@ class Repository:
             return self.git("write-tree", **env)
 
     def export(self, tree: str, target: Path) -> None:
-        with tempfile.TemporaryDirectory(prefix="swarm-") as scratch:
-            env = self._apart(target, Path(scratch))
+        with scratch() as temporary:
+            env = self._apart(target, temporary)
             self.git("read-tree", tree, **env)
             self.git("checkout-index", "--all", **env)
 
@@ -112,8 +112,8 @@ class Repository:
         names = [name for mode, _, name in entries if mode[:3] != "100" or any(map(is_litter, name.split("/")))]
         if lost := "".join(f"{name}\0" for name in names if not os.path.lexists(worktree / name)):
             worktree.mkdir(exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix="swarm-") as scratch:
-                env = self._apart(worktree, Path(scratch))
+            with scratch() as temporary:
+                env = self._apart(worktree, temporary)
                 self.git("read-tree", tree, **env)
                 self.git("checkout-index", "-z", "--stdin", stdin=lost, **env)
 

@@ -25,6 +25,7 @@ from research_swarm.workflows.ask.report import publish
 from research_swarm.workflows.ask.repository import WORKTREE
 from research_swarm.workflows.ask.thread import ThreadTurn, latest_diff, turns
 from research_swarm.workflows.common.evidence_tools import evidence_tools
+from research_swarm.workflows.common.references import look_up_references
 
 _Ungated = partial(Stage, gate=False)
 
@@ -98,6 +99,7 @@ def _groundwork(turn: ThreadTurn, approach: Approach | None) -> Iterator[Stage]:
             skills=task.skills,
             requires=[f"{folder}/notes.md"],
             hand_ins={f"{folder}/{EVIDENCE}": Evidence},
+            actions=[look_up_references],
             checks=[quotes, references],
             after=[turn.stage(f"task-{name}") for name in task.after] or [turn.stage("plan")],
         )
@@ -118,6 +120,7 @@ def _writing(turn: ThreadTurn, name: str, *more: str, patch: bool) -> Stage:
         roles={"writer": [turn.answer, turn.evidence, *more]},
         requires=[turn.answer],
         hand_ins={turn.evidence: Evidence},
+        actions=[look_up_references],
         checks=[quotes, references, deliverable],
     )
     if not patch:

@@ -13,10 +13,11 @@ from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Stage, Workflow
 from research_swarm.engine.context import Context
+from research_swarm.lab.queue import recorded_queue
 from research_swarm.store.search import BASELINE, Search
 from research_swarm.workflows.optimize import confirmation
 from research_swarm.workflows.optimize.audit import verify_search
-from research_swarm.workflows.optimize.bench import Bench
+from research_swarm.workflows.optimize.evaluator import Evaluator, search_lab
 from research_swarm.workflows.optimize.manager import Manager, Proposer
 
 
@@ -30,25 +31,25 @@ def optimize(settings: Settings) -> Workflow:
 
 
 def measure_baseline(context: Context) -> None:
-    with _bench(context) as bench:
-        confirmation.measure_baseline(bench.search, bench)
+    with _evaluator(context) as evaluator:
+        confirmation.measure_baseline(evaluator.search, evaluator)
 
 
 def search(context: Context) -> None:
     launch = Launch.model_validate(context.settings.options)
-    with _bench(context) as bench:
+    with _evaluator(context) as evaluator:
         try:
-            Manager(bench, launch, _proposer(context, bench, launch)).run()
+            Manager(evaluator, launch, _proposer(context, evaluator, launch)).run()
         except Paused:
             # The money is gone, but what it bought can be tested for nothing.
             if context.run.state.cost_usd >= context.settings.budget:
-                confirmation.conclude(bench.search, bench)
+                confirmation.conclude(evaluator.search, evaluator)
             raise
 
 
 def confirm(context: Context) -> None:
-    with _bench(context) as bench:
-        confirmation.conclude(bench.search, bench)
+    with _evaluator(context) as evaluator:
+        confirmation.conclude(evaluator.search, evaluator)
 
 
 def some_score(context: Context) -> Outcome:
@@ -65,21 +66,22 @@ def publish(context: Context) -> None:
 
 
 @contextmanager
-def _bench(context: Context) -> Iterator[Bench]:
+def _evaluator(context: Context) -> Iterator[Evaluator]:
     with Search(context.run).following() as found:
         owner = se.SearchOwned(pid=os.getpid(), created=psutil.Process().create_time())
         if not found.owner or (found.owner.pid, found.owner.created) != (owner.pid, owner.created):
             context.run.journal.append(owner)
-        yield Bench(context.lab, found)
+        with recorded_queue(search_lab(context.lab, found), context.stage) as queue:
+            yield Evaluator(queue, found)
 
 
-def _proposer(context: Context, bench: Bench, launch: Launch) -> Proposer:
+def _proposer(context: Context, evaluator: Evaluator, launch: Launch) -> Proposer:
     if launch.proposer == "optuna":
         from research_swarm.workflows.optimize.sampler import Sampler
 
-        return Sampler(bench.search)
+        return Sampler(evaluator.search)
     from research_swarm.workflows.optimize.swarm import Swarm
 
-    if bench.search.setup.private and context.lab.sandbox.kind == "none" and context.settings.bash != "deny":
+    if evaluator.search.setup.private and context.lab.sandbox.kind == "none" and context.settings.bash != "deny":
         raise UserError("Without a sandbox, the agents' commands could read the private files. Give --bash deny.")
-    return Swarm(context, bench, launch)
+    return Swarm(context, evaluator, launch)

@@ -1,25 +1,29 @@
 """What `verify` checks in a search, beside the hashes that it checks in any run."""
 
 import math
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
-from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.errors import Refusal, UserError
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.engine.rerun import EVERY_JOB, Scope
 from research_swarm.engine.verify import verify
+from research_swarm.lab.jobs import Provenance
 from research_swarm.lab.lab import Lab
+from research_swarm.lab.queue import Queue, trial_queue
 from research_swarm.lab.receipts import FOLDER, load_receipt
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store.run import Run
+from research_swarm.store.scratch import scratch
 from research_swarm.store.search import BASELINE, Search, Trial
-from research_swarm.workflows.optimize import luck
-from research_swarm.workflows.optimize.bench import install
-from research_swarm.workflows.optimize.trial import Attempt
+from research_swarm.workflows.optimize import significance
+from research_swarm.workflows.optimize.evaluation import Evaluation
+from research_swarm.workflows.optimize.evaluator import install
 
 
-def verify_search(run: Run, *, rerun: bool, sandbox: Sandbox | None) -> list[Outcome]:
+def verify_search(run: Run, *, rerun: bool, sandbox: Sandbox | None, scope: Scope = EVERY_JOB) -> list[Outcome]:
     """As `verify`. A search has scores and verdicts where other runs have results and prose."""
+    if scope != EVERY_JOB:
+        raise UserError("A search reruns its winner and its baseline, and takes neither --experiment nor --sample.")
     outcomes = [o for o in verify(run, rerun=False, sandbox=None) if o.check in ("recorded_files", "receipts")]
     outcomes += audit(search := Search(run))
     if rerun and any(outcome.status == "failed" for outcome in outcomes):
@@ -44,7 +48,7 @@ def audit(search: Search) -> list[Outcome]:
     outcomes = faults or [Outcome.passed(f"{len(runs)} scores are those of their receipts.")]
     for trial in search.trials.values():
         if recorded := trial.verdict:
-            again, subject = luck.judge(search, trial), f"trial {trial.number}"
+            again, subject = significance.judge(search, trial), f"trial {trial.number}"
             if (again.confirmed, again.score) == (recorded.confirmed, recorded.score):
                 outcomes.append(Outcome.passed(f"Its verdict follows from its scores. {recorded.reason}", subject))
             else:
@@ -57,22 +61,26 @@ def execute_again(search: Search, sandbox: Sandbox) -> Iterator[Outcome]:
     if not (best := search.best) or not best.test:
         yield Outcome.not_checked("No candidate was run on fresh seeds, so there is nothing to execute again.")
         return
-    with tempfile.TemporaryDirectory(prefix="swarm-", ignore_cleanup_errors=True) as folder:
-        lab = Lab(search.run, sandbox, environment_folder=Path(folder).resolve() / "env")
+    with scratch() as folder:
+        lab = Lab(search.run, sandbox, environment_folder=folder / "env")
         install(lab, search)
-        for trial in (best, search.trials[BASELINE]):
-            yield _again(lab, search, trial, best.test.seeds)
+        with trial_queue(lab) as queue:
+            for trial in (best, search.trials[BASELINE]):
+                yield _again(queue, search, trial, best.test.seeds)
 
 
-def _again(lab: Lab, search: Search, trial: Trial, seeds: list[int]) -> Outcome:
+def _again(queue: Queue, search: Search, trial: Trial, seeds: list[int]) -> Outcome:
     subject, with_private = f"trial {trial.number}", not search.setup.verifier or search.private_shared
     recorded = {run.seed: run.score for run in trial.runs if run.seed in seeds and run.score is not None}
+
+    def evaluate(seed: int) -> Evaluation:
+        return Evaluation(queue, search.prepared, trial.started, seed, with_private, Provenance()).finish()
+
     for seed, score in recorded.items():
-        attempt = Attempt(lab, search.prepared, trial.started, seed, with_private, lambda *_: None, anywhere=False)
-        if (done := attempt.run()).error:
+        if (now := (done := evaluate(seed)).score) is None:
             return Outcome.failed(f"Executed again on seed {seed}, it fails: {done.error}", subject)
-        if not math.isclose(now := done.metrics["score"], score, rel_tol=1e-9):
-            if luck.steady([now, attempt.run().metrics.get("score")]):
+        if not math.isclose(now, score, rel_tol=1e-9):
+            if significance.steady([now, evaluate(seed).score]):
                 return Outcome.failed(f"On seed {seed} it scored {score!r}, and now scores {now!r} each time.", subject)
             return Outcome.not_checked("Its score does not repeat on one seed, as with a timing.", subject)
     return Outcome.passed(f"It matches on all {len(recorded)} seeds.", subject)

@@ -29,7 +29,7 @@ def describe(search: Search, trial: Trial) -> str:
     if trial.runs and not search.setup.private:
         for who, name in zip(("runner", "verifier"), trial.runs[0].receipts, strict=False):
             try:
-                output = receipts.explain(run, receipts.load_receipt(run, name)).partition("\n")[2]
+                output = receipts.load_result(run, name).log_ends()
             except Refusal as refusal:
                 output = str(refusal)
             lines.append(f"The end of the {who}'s output:\n{output}")

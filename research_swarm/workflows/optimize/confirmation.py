@@ -4,8 +4,8 @@ import statistics
 
 from research_swarm.contracts import search as se
 from research_swarm.store.search import BASELINE, Search, Trial
-from research_swarm.workflows.optimize import luck
-from research_swarm.workflows.optimize.bench import Bench
+from research_swarm.workflows.optimize import significance
+from research_swarm.workflows.optimize.evaluator import Evaluator
 
 BASELINE_SEEDS = 5
 SHORTLIST, SHORTLIST_SEEDS = 4, 3
@@ -13,7 +13,7 @@ MAX_TESTS = 3
 """In one launch. Another candidate is tested only if the one before it failed on a fresh seed."""
 
 
-def measure_baseline(search: Search, bench: Bench) -> None:
+def measure_baseline(search: Search, evaluator: Evaluator) -> None:
     journal = search.run.journal
     if BASELINE not in search.trials:
         journal.append(
@@ -26,25 +26,25 @@ def measure_baseline(search: Search, bench: Bench) -> None:
                 params=search.setup.defaults,
                 snapshot=search.prepared.snapshot,
                 code=search.prepared.code,
-                seed=bench.draw(1)[0],
+                seed=evaluator.draw(1)[0],
             )
         )
     baseline = search.trials[BASELINE]
-    bench.decide_on_private(baseline)
+    evaluator.decide_on_private(baseline)
     missing = BASELINE_SEEDS - len(baseline.runs)
-    bench.measure([(baseline, seed) for seed in bench.draw(missing)], "baseline")
+    evaluator.measure([(baseline, seed) for seed in evaluator.draw(missing)], "baseline")
     if not baseline.scores:
         search.run.notice(f"The baseline has no score, so no win can be confirmed: {baseline.error}")
 
 
-def conclude(search: Search, bench: Bench) -> None:
+def conclude(search: Search, evaluator: Evaluator) -> None:
     unfinished = [trial for trial in search.trials.values() if trial.test and not trial.verdict]
     for trial in unfinished:
-        _test(search, bench, trial)
+        _test(search, evaluator, trial)
     for _ in range(MAX_TESTS):
-        if not (shortlist := _shortlist(search, bench)):
+        if not (shortlist := _shortlist(search, evaluator)):
             break
-        _test(search, bench, challenger := shortlist[0][0], _why_first(shortlist))
+        _test(search, evaluator, challenger := shortlist[0][0], _why_first(shortlist))
         if challenger.reported is not None:
             break
     search.run.journal.append(se.WinnerChosen(trial=winner.number if (winner := _standing(search)) else None))
@@ -59,7 +59,7 @@ def _standing(search: Search) -> Trial | None:
     return None if search.baseline is None else search.trials[BASELINE]
 
 
-def _shortlist(search: Search, bench: Bench) -> list[list[Trial]]:
+def _shortlist(search: Search, evaluator: Evaluator) -> list[list[Trial]]:
     """Of many noisy scores the best is often only the luckiest, so the few best are run again before one is chosen."""
     standing = _standing(search)
     # Until more is tried there is no second test, so a launch that adds nothing changes nothing.
@@ -67,13 +67,13 @@ def _shortlist(search: Search, bench: Bench) -> list[list[Trial]]:
     if standing and standing.verdict and standing.verdict.seq > last_trial:
         return []
     shortlist = _ranked(search)[:SHORTLIST]
-    if len(shortlist) > 1 and not luck.steady(search.trials[BASELINE].scores):
-        seeds = bench.draw(SHORTLIST_SEEDS)
+    if len(shortlist) > 1 and not significance.steady(search.trials[BASELINE].scores):
+        seeds = evaluator.draw(SHORTLIST_SEEDS)
         work = [(same[0], seed) for same in shortlist for seed in seeds[sum(len(t.runs) for t in same) - 1 :]]
         if work:
             numbers = ", ".join(str(same[0].number) for same in shortlist)
             search.run.notice(f"The best scores may be luck, so trials {numbers} are compared on more seeds.")
-        bench.measure(work, "shortlist")
+        evaluator.measure(work, "shortlist")
         shortlist = _ranked(search, shortlist) or _ranked(search)[:SHORTLIST]
     return shortlist
 
@@ -99,21 +99,24 @@ def _ranked(search: Search, among: list[list[Trial]] | None = None) -> list[list
         failed = not flaky and any(run.error and run.receipts for trial in same for run in trial.runs)
         if scored and not failed and not any(trial is baseline or trial.test for trial in same):
             mean = statistics.fmean(score for trial in scored for score in trial.scores)
-            if bar is None or (search.setup.gain(mean, bar) > 0 and not luck.steady([mean, bar])):
+            if bar is None or (search.setup.gain(mean, bar) > 0 and not significance.steady([mean, bar])):
                 found.append((search.setup.gain(mean, 0), scored))
     return [scored for _, scored in sorted(found, key=lambda pair: -pair[0])]
 
 
-def _test(search: Search, bench: Bench, trial: Trial, reason: str = "") -> None:
+def _test(search: Search, evaluator: Evaluator, trial: Trial, reason: str = "") -> None:
     journal, number = search.run.journal, search.tests + 1
     test = trial.test or journal.append(
         se.ConfirmationStarted(
-            trial=trial.number, seeds=bench.draw(luck.seeds_for(number)), level=luck.level(number), reason=reason
+            trial=trial.number,
+            seeds=evaluator.draw(significance.seeds_for(number)),
+            level=significance.level(number),
+            reason=reason,
         )
     )
-    for seeds in (test.seeds[: luck.STEADY_SEEDS], test.seeds):
+    for seeds in (test.seeds[: significance.STEADY_SEEDS], test.seeds):
         pairs = [(one, seed) for seed in seeds for one in (trial, search.trials[BASELINE])]
-        bench.measure([(one, seed) for one, seed in pairs if all(run.seed != seed for run in one.runs)], "confirm")
-        if luck.nothing_varies(search, trial):
+        evaluator.measure([(one, seed) for one, seed in pairs if all(run.seed != seed for run in one.runs)], "confirm")
+        if significance.nothing_varies(search, trial):
             break
-    journal.append(luck.judge(search, trial))
+    journal.append(significance.judge(search, trial))

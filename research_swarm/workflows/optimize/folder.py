@@ -70,7 +70,8 @@ def read_setup(root: Path) -> Setup:
     for key in given.keys() - Setup.model_fields.keys():  # other tools' fields pass, but a slip could expose a file
         for meant in get_close_matches(key.lower(), Setup.model_fields.keys() - given.keys(), n=1, cutoff=0.82):
             raise UserError(f'{path} has the unknown field {key!r}. If you mean "{meant}", write that.')
-    if setup.direction == "minimize" and str(given.get("direction")).lower().strip().startswith(("max", "high")):
+    direction = str(given.get("direction") or "minimize").strip().lower()
+    if direction != "maximize" and not re.fullmatch(r"min\w*|(low|less|small)\w*([ _-]is[ _-]better)?", direction):
         raise UserError(f'{path} has the direction {given["direction"]!r}. Write "maximize" or "minimize".')
     return setup
 

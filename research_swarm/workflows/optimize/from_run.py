@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from research_swarm.contracts.errors import Refusal, UserError
-from research_swarm.lab.execution import SOURCES
+from research_swarm.lab.copies import SOURCES
 from research_swarm.lab.receipts import load_receipt
 from research_swarm.store import files
 from research_swarm.store.changes import changed_stages
@@ -32,6 +32,10 @@ def derive(run: Run, metric: str, direction: str, target: Path) -> None:
         receipt = load_receipt(run, results.metrics[metric].receipts[0])
     except Refusal as refusal:
         raise UserError(f"The run {run.root.name} is damaged: {refusal}") from None
+    if receipt.params or receipt.needs:
+        raise UserError(
+            f"{metric} comes from {receipt.experiment}, which has a grid or needs others. A search takes neither."
+        )
     command = f"(cd code && {receipt.build_command}) && {receipt.command}" if receipt.build_command else receipt.command
     setup = {
         "name": target.name,
@@ -47,6 +51,7 @@ def derive(run: Run, metric: str, direction: str, target: Path) -> None:
     try:
         files.copy(run.workspace, SOURCES, target)
         files.copy(run.root, ["data"], target)
+        files.link_inside(target / "data", files.links(run.data))
         shutil.copyfile(Path(__file__).with_name("derived_runner.py"), target / "runner.py")
         files.write(target / WORKFLOW, json.dumps({k: v for k, v in setup.items() if v}, indent=2) + "\n")
         files.write(target / "origin.json", json.dumps(origin))

@@ -1,17 +1,14 @@
 """Keeps `--jobs` places at work until a limit of the launch is reached. It is code, and calls no model itself."""
 
-import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 from research_swarm.contracts import search as se
-from research_swarm.contracts.errors import Interrupted, Paused
+from research_swarm.contracts.errors import Paused
 from research_swarm.contracts.experiment import Launch, Params
 from research_swarm.store.search import BASELINE, Search, Trial, candidate_key
-from research_swarm.workflows.optimize.bench import Bench
+from research_swarm.workflows.optimize.evaluator import Evaluator
 
 DEFAULT_STEPS = 100
 """For a launch that names no limit."""
@@ -41,7 +38,7 @@ class Proposer(Protocol):
     def take(self) -> Proposal | None:
         """The next candidate, if one is ready."""
 
-    def work(self, places: int, room: float, wake: Callable[[], None]) -> None:
+    def work(self, places: int, room: float) -> None:
         """Prepares candidates, with `places` free and `room` for so many more trials. It does not wait."""
 
     def close(self) -> None: ...
@@ -59,13 +56,11 @@ def parent_for(search: Search, idea: se.IdeaPosted | None) -> Trial:
 
 
 class Manager:
-    def __init__(self, bench: Bench, launch: Launch, proposer: Proposer) -> None:
-        self._bench, self._search, self._launch, self._proposer = bench, bench.search, launch, proposer
-        self._run, self._stop = bench.search.run, bench.lab().stop
+    def __init__(self, evaluator: Evaluator, launch: Launch, proposer: Proposer) -> None:
+        self._evaluator, self._search, self._launch, self._proposer = evaluator, evaluator.search, launch, proposer
+        self._run = evaluator.search.run
         self._jobs, self._began_at = self._run.state.settings.jobs, self._search.finished
         self._unfinished = [trial for trial in self._search.trials.values() if not trial.runs]
-        self._running: dict[Future[Any], tuple[Trial, threading.Event]] = {}
-        self._pool, self._wake = ThreadPoolExecutor(self._jobs), threading.Event()
         self._limits = self._trial_limits()
 
     def run(self) -> None:
@@ -80,14 +75,11 @@ class Manager:
                 raise
             self._finish(reason)
         finally:
-            for _, stop in self._running.values():
-                stop.set()
             self._proposer.close()
-            self._pool.shutdown()
 
     def _finish(self, reason: str) -> None:
         self._proposer.close()
-        while self._running:
+        while self._evaluator.running:
             self._wait()
         self._run.journal.append(se.SearchEnded(reason=reason))
 
@@ -99,23 +91,14 @@ class Manager:
                 self._propose(proposal)
             else:
                 break
-        self._proposer.work(self._places, self._room, self._wake.set)
+        self._proposer.work(self._places, self._room)
 
     def _wait(self) -> None:
-        self._wake.wait(0.1)
-        self._wake.clear()
-        if self._stop.is_set():
-            raise Interrupted
-        for future, (trial, stop) in list(self._running.items()):
-            if future.done():
-                del self._running[future]
-                if not (trial.halted and isinstance(future.exception(), Interrupted)):
-                    future.result()
-                elif not trial.runs:
-                    seed, error = trial.started.seed, "its branch was halted"
-                    self._run.journal.append(se.Scored(trial=trial.number, purpose="search", seed=seed, error=error))
-            elif trial.halted:
-                stop.set()
+        self._evaluator.poll(0.05)
+        for trial in (trial for trial in self._evaluator.running if trial.halted):
+            self._evaluator.cancel(trial)
+            seed, error = trial.started.seed, "its branch was halted"
+            self._run.journal.append(se.Scored(trial=trial.number, purpose="search", seed=seed, error=error))
 
     def _from_the_board(self) -> Proposal | None:
         """An idea with parameters needs no implementor."""
@@ -146,25 +129,22 @@ class Manager:
             **vars(proposal) | {"idea": idea.seq if idea else None},
             trial=len(search.trials),
             title=idea.text.partition("\n")[0][:200] if idea else "",
-            seed=self._bench.draw(1)[0],
+            seed=self._evaluator.draw(1)[0],
         )
         self._start(search.trials[self._run.journal.append(started).trial])
 
     def _start(self, trial: Trial) -> None:
-        stop = threading.Event()
-        future = self._pool.submit(self._bench.score, trial, trial.started.seed, "search", stop)
-        self._running[future] = trial, stop
-        future.add_done_callback(lambda _: self._wake.set())
+        self._evaluator.start(trial, trial.started.seed, "search")
 
     @property
     def _places(self) -> int:
-        return self._jobs - len(self._running) - self._proposer.busy
+        return self._jobs - len(self._evaluator.running) - self._proposer.busy
 
     @property
     def _room(self) -> float:
         """How many more trials may start."""
         with self._run.journal.reading():
-            taken = self._search.finished + sum(not trial.runs for trial, _ in self._running.values())
+            taken = self._search.finished + len(self._evaluator.running)
         return min(self._limits.values(), default=float("inf")) - taken
 
     def _trial_limits(self) -> dict[str, int]:
@@ -191,5 +171,5 @@ class Manager:
         if best is None and search.finished - self._began_at >= HOPELESS_AFTER:
             return f"The baseline and {HOPELESS_AFTER} trials all failed."
         with self._run.journal.reading():
-            idle = not (self._running or self._unfinished or any(idea.params for idea in search.waiting))
+            idle = not (self._evaluator.running or self._unfinished or any(idea.params for idea in search.waiting))
         return self._proposer.exhausted if idle else ""

@@ -1,7 +1,6 @@
 """Optuna as the proposer. The journal is its only memory, so a search resumes with all that it has learnt."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import optuna
@@ -41,7 +40,7 @@ class Sampler:
         params, self._next, prepared = self._next or self._ask(), None, self._search.prepared
         return Proposal(parent=BASELINE, params=params, snapshot=prepared.snapshot, code=prepared.code, author="optuna")
 
-    def work(self, places: int, room: float, wake: Callable[[], None]) -> None:
+    def work(self, places: int, room: float) -> None:
         """Thinks one candidate ahead while the trials run, so that no place waits for it."""
         if room > 0 and self._next is None:
             self._next = self._ask()

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import count
@@ -16,7 +15,7 @@ from research_swarm.engine.context import Assignment, Context
 from research_swarm.store import board, files
 from research_swarm.store.search import BASELINE, Trial
 from research_swarm.workflows.optimize import briefs
-from research_swarm.workflows.optimize.bench import Bench
+from research_swarm.workflows.optimize.evaluator import Evaluator
 from research_swarm.workflows.optimize.manager import Proposal, parent_for
 from research_swarm.workflows.optimize.tools import board_tools, params_tool
 from research_swarm.workflows.optimize.worktrees import Worktree, remove_worktrees
@@ -37,9 +36,9 @@ class _Turn:
 
 
 class Swarm:
-    def __init__(self, context: Context, bench: Bench, launch: Launch) -> None:
-        self._context, self._bench, self._launch = context, bench, launch
-        self._search, self._journal, self._jobs = bench.search, context.run.journal, context.settings.jobs
+    def __init__(self, context: Context, evaluator: Evaluator, launch: Launch) -> None:
+        self._context, self._evaluator, self._launch = context, evaluator, launch
+        self._search, self._journal, self._jobs = evaluator.search, context.run.journal, context.settings.jobs
         self._pool = ThreadPoolExecutor(self._jobs)
         self._turns: dict[Future[Proposal | None], _Turn] = {}
         self._ready: list[Proposal] = []
@@ -66,10 +65,9 @@ class Swarm:
                 return proposal
         return None
 
-    def work(self, places: int, room: float, wake: Callable[[], None]) -> None:
+    def work(self, places: int, room: float) -> None:
         if self._collect():
-            wake()  # what is ready comes before any new turn
-            return
+            return  # what is ready comes before any new turn
         with self._journal.reading():
             self._follow_trials()
             for _ in range(places):
@@ -78,7 +76,6 @@ class Swarm:
                 self._barren += turn.role != "distiller"
                 future = self._pool.submit(self._take_turn, turn)
                 self._turns[future] = turn
-                future.add_done_callback(lambda _: wake())
 
     def close(self) -> None:
         """An idea that was being worked on waits for the next launch."""
@@ -149,7 +146,7 @@ class Swarm:
     def _take_turn(self, turn: _Turn) -> Proposal | None:
         search, run, idea = self._search, self._context.run, turn.idea
         worktree = Worktree(run, turn.name, turn.parent.started.snapshot)
-        lab = self._bench.lab(turn.stop)
+        lab = self._evaluator.lab(turn.stop)
         lab.readable = [run.snapshots.repository]
         params = dict(turn.parent.started.params)
         assignment = Assignment(

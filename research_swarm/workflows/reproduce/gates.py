@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from research_swarm.checks.altered_results import ALTERED_RESULTS
 from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
+from research_swarm.checks.linked_tests import LINKED_TESTS
 from research_swarm.checks.overview import OVERVIEW
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
@@ -66,7 +68,7 @@ def code(context: Context) -> list[Section]:
         own = [outcome for outcome in outcomes if outcome.subject == link.requirement]
         linked = [outcome for outcome in own if outcome.data.get("symbol", link.symbol) == link.symbol]
         share = [f"{o.data['noticed']} of {o.data['mutants']}" for o in own if "mutants" in o.data]
-        statuses = [_status(linked, "linked_tests"), _status(linked, "altered_results", "emptied_files")]
+        statuses = [_status(linked, LINKED_TESTS), _status(linked, ALTERED_RESULTS)]
         rows.append([link.requirement, link.symbol, *statuses, share[0] if share else "not checked"])
     columns = ["Requirement", "Symbol", "Tests", "Notice an altered result", "Other mutations noticed"]
     sections = [Section(title="Files", purpose="files", columns=["File", "Bytes"], rows=sizes[:200])]
@@ -138,8 +140,8 @@ def _crop(context: Context, anchor: str) -> str | None:
     return f"papers/{name}/{part.image}" if part and part.image else None
 
 
-def _status(outcomes: list[Outcome], *checks: str) -> str:
-    found = {outcome.status for outcome in outcomes if outcome.check in checks}
+def _status(outcomes: list[Outcome], check: str) -> str:
+    found = {outcome.status for outcome in outcomes if outcome.check == check}
     return "failed" if "failed" in found else "passed" if found == {"passed"} else "not checked"
 
 

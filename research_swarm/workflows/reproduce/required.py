@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from research_swarm.checks.defect import returns_to_code
+from research_swarm.checks.defect import DefectRun
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.workflow import Check, Stage
 from research_swarm.engine.context import Context
-from research_swarm.lab.results import RESULTS
+from research_swarm.lab.results import RESULTS, VALUES_CSV
 from research_swarm.report import VALUES
 from research_swarm.store import files
 from research_swarm.store.release import ARCHIVE
@@ -25,7 +25,7 @@ def with_required(stages: Sequence[Stage], required: Sequence[str], *, gathers: 
         # The engine takes a new path without a suffix for a folder.
         if path.is_absolute() or ".." in path.parts or not (path.suffix or (owner and name not in owner.paths)):
             raise UserError(f"--require {given} must name a file under the workspace, such as results/table.csv.")
-        if name in (RESULTS, VALUES, ARCHIVE.removeprefix("workspace/")):
+        if name in (RESULTS, VALUES_CSV, VALUES, ARCHIVE.removeprefix("workspace/")):
             continue
         if name.startswith(("papers/", "sources/") if gathers else ("papers/", "sources/", "results/", "figures/")):
             raise UserError(f"--require {given} lies in a folder that no agent of this workflow can fill.")
@@ -46,7 +46,7 @@ def with_required(stages: Sequence[Stage], required: Sequence[str], *, gathers: 
 
 def _saved(name: str) -> Check:
     def required_output(context: Context) -> Iterator[Outcome]:
-        if context.quick or returns_to_code(context):
+        if context.quick or context.record(DefectRun).returns_to_code:
             return
         if files.walk(context.workspace, [name]):
             yield Outcome.passed(subject=name)

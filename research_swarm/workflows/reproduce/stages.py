@@ -6,9 +6,9 @@ No stage's checks depend on its name, so another workflow can take a stage as it
 from research_swarm.checks.altered_results import altered_results
 from research_swarm.checks.calls_code import calls_code
 from research_swarm.checks.claims import claims
-from research_swarm.checks.defect import confirmed_defect, defect
+from research_swarm.checks.defect import defect, fixes_in
 from research_swarm.checks.emptied_files import emptied_files
-from research_swarm.checks.executions import executions
+from research_swarm.checks.executions import executions, experiment_list
 from research_swarm.checks.handed_in import plan_of
 from research_swarm.checks.hypotheses import hypotheses
 from research_swarm.checks.linked_tests import linked_tests
@@ -19,7 +19,6 @@ from research_swarm.checks.overview import OVERVIEW, overview
 from research_swarm.checks.packages import packages
 from research_swarm.checks.plan_sources import plan_sources
 from research_swarm.checks.prepared_data import prepared_data
-from research_swarm.checks.results import results
 from research_swarm.checks.review import finding_places, mandatory_findings, review_verdict
 from research_swarm.contracts.handins import (
     CLAIMS,
@@ -38,8 +37,9 @@ from research_swarm.contracts.handins import (
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Loop, Stage, Workflow
 from research_swarm.engine.context import Context
+from research_swarm.workflows.common.dropping import drop_refused_claims
 from research_swarm.workflows.common.prose import prose_of
-from research_swarm.workflows.reproduce import briefs, gates
+from research_swarm.workflows.reproduce import briefs, gates, measuring, probing, testing
 from research_swarm.workflows.reproduce.required import with_required
 
 
@@ -55,6 +55,7 @@ def read() -> Stage:
         roles={"paper-reader": "summaries", "arxiv-reader": "summaries", "director": OVERVIEW},
         requires=["summaries/<paper>.md"],
         hand_ins={CLAIMS: Claims},
+        actions=[drop_refused_claims],
         checks=[overview, claims],
         show=gates.reading,
     )
@@ -79,7 +80,15 @@ def code() -> Stage:
         roles={"coder": "code"},
         requires=[REQUIREMENTS, "code/USAGE.md"],
         hand_ins={TRACE: Trace},
-        checks=[packages, links, linked_tests, altered_results, emptied_files, mutation_share],
+        prechecks=[links],
+        actions=[
+            testing.install_packages,
+            testing.run_linked_tests,
+            testing.alter_results,
+            testing.empty_files,
+            testing.mutate_operators,
+        ],
+        checks=[packages, linked_tests, altered_results, emptied_files, mutation_share],
         show=gates.code,
     )
 
@@ -90,10 +99,22 @@ def experiment(settings: Settings, *, back_to: str = "code") -> Stage:
         objective=briefs.experiment,
         roles={"experimenter": "experiments"},
         hand_ins={EXPERIMENTS: Experiments},
-        checks=[prepared_data, defect, executions, calls_code, metrics_move, results],
+        prechecks=[experiment_list],
+        actions=[
+            measuring.restore_packages,
+            measuring.prepare_data,
+            measuring.run_defect,
+            measuring.measure,
+            probing.watch_calls,
+            probing.mutate_code,
+            measuring.store_results,
+        ],
+        checks=[prepared_data, defect, executions, calls_code, metrics_move],
         show=gates.verdicts,
         skip=nothing_to_measure,
-        loop=Loop(to=back_to, when=confirmed_defect, limit=settings.rework_rounds, before_gate=True),
+        loop=Loop(
+            to=back_to, when=lambda context: fixes_in(context.outcomes), limit=settings.rework_rounds, before_gate=True
+        ),
     )
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from research_swarm.checks.handed_in import listing, repeated
+from research_swarm.checks.handed_in import repeated
 from research_swarm.checks.hypotheses import testable
+from research_swarm.contracts.errors import listing
 from research_swarm.contracts.handins import PLAN, Plan
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.study import HYPOTHESES, Hypotheses

@@ -1,9 +1,11 @@
-"""The writing stage's last check: the paper builds. Only a manuscript that passes everything replaces the last one."""
+"""Builds the paper, and checks that it built. Only a manuscript that passes everything replaces the last one."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from research_swarm.checks.handed_in import earlier
+from research_swarm.checks.evidence import references
+from research_swarm.checks.view import StageView
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import REPORT
 from research_swarm.contracts.outcome import Outcome
@@ -19,37 +21,49 @@ CITATIONS, SELF_REVIEW = "artifacts/citation_verification.json", "artifacts/self
 WRITTEN = (paper.TEX, paper.BIB, paper.FIGURES, paper.PDF, paper.LOG, CITATIONS, SELF_REVIEW)
 
 
-def paper_builds(context: Context) -> Iterator[Outcome]:
-    text = context.read(REPORT)
+@dataclass(frozen=True)
+class PaperBuild:
+    pages: int = 0
+    """0 if it was not built."""
+    faults: Sequence[str] = ()
+
+
+def build_paper(context: Context) -> PaperBuild:
+    text, outcomes = context.read(REPORT), [*context.outcomes, *references(context)]
     try:
-        manuscript = Manuscript(text, Sources.of(context.run, context.outcomes))
+        manuscript = Manuscript(text, Sources.of(context.run, outcomes))
     except Refusal as refusal:
-        yield Outcome.failed(str(refusal), REPORT)
-        return
-    faults = list(_faulty_formulas(manuscript))
-    yield from faults
-    if faults or earlier(context, "prose", "failed") or earlier(context, "references", "failed"):
-        yield Outcome.not_checked("It is built once the manuscript passes. Any earlier one stays.", paper.PDF)
-        return
+        return PaperBuild(faults=[str(refusal)])
+    if (faults := list(_faulty_formulas(manuscript))) or any(outcome.status == "failed" for outcome in outcomes):
+        return PaperBuild(faults=faults)
     facts = Facts(context.run)
     try:
         built = paper.build(manuscript, facts)
     except Refusal as refusal:
-        yield Outcome.failed(f"The paper does not build: {refusal}", REPORT)
-        return
-    if not context.quick and not any(outcome.status == "failed" for outcome in context.outcomes):
+        return PaperBuild(faults=[f"The paper does not build: {refusal}"])
+    if not context.quick:
         shutil.rmtree(context.workspace / paper.FIGURES, ignore_errors=True)
-        ledgers = {CITATIONS: _citations(text, manuscript.sources), SELF_REVIEW: _self_review(context, facts, text)}
-        write(context, {**built.files, **ledgers})
-    yield Outcome.passed(f"It builds, to {built.pages} pages.", paper.PDF)
+        review = _self_review(context.stage, outcomes, facts, text)
+        write(context, {**built.files, CITATIONS: _citations(text, manuscript.sources), SELF_REVIEW: review})
+    return PaperBuild(built.pages)
 
 
-def _faulty_formulas(manuscript: Manuscript) -> Iterator[Outcome]:
+def paper_builds(context: StageView) -> Iterator[Outcome]:
+    context.read(REPORT)
+    build = context.record(PaperBuild)
+    yield from (Outcome.failed(fault, REPORT) for fault in build.faults)
+    if build.pages:
+        yield Outcome.passed(f"It builds, to {build.pages} pages.", paper.PDF)
+    else:
+        yield Outcome.not_checked("It is built once the manuscript passes. Any earlier one stays.", paper.PDF)
+
+
+def _faulty_formulas(manuscript: Manuscript) -> Iterator[str]:
     for latex in dict.fromkeys(manuscript.formulas):
         try:
             try_formula(latex)
         except Refusal as refusal:
-            yield Outcome.failed(f"The formula ${latex.strip()[:200]}$ does not compile: {refusal}.", REPORT)
+            yield f"The formula ${latex.strip()[:200]}$ does not compile: {refusal}."
 
 
 def _citations(text: str, sources: Sources) -> dict[str, object]:
@@ -76,13 +90,13 @@ def _citations(text: str, sources: Sources) -> dict[str, object]:
     }
 
 
-def _self_review(context: Context, facts: Facts, text: str) -> dict[str, object]:
+def _self_review(writing: str, outcomes: Sequence[Outcome], facts: Facts, text: str) -> dict[str, object]:
     """What the record says about the paper. Of all this, only `review` is a model's judgement."""
-    before = [(stage, outcome) for stage, outcome in facts.unchecked if stage != context.stage]
-    now = [(context.stage, outcome) for outcome in context.outcomes if outcome.status == "not checked"]
+    before = [(stage, outcome) for stage, outcome in facts.unchecked if stage != writing]
+    now = [(writing, outcome) for outcome in outcomes if outcome.status == "not checked"]
     return {
         "verdicts": {row.hypothesis.id: row.verdict for row in facts.rows},
-        "values": prose.values(text, context.run),
+        "values": prose.values(text, facts.run),
         "review": facts.review.model_dump() if facts.review else None,
         "open_findings": facts.state.open_findings,
         "overridden_stages": facts.state.overridden,

@@ -13,8 +13,10 @@ from research_swarm.contracts.workflow import Stage, Workflow
 from research_swarm.engine.context import Context
 from research_swarm.report import publish as publish_report
 from research_swarm.store.release import pack
+from research_swarm.workflows.common.dropping import drop_refused_claims
 from research_swarm.workflows.common.evidence_tools import evidence_tools
 from research_swarm.workflows.common.prose import prose_of
+from research_swarm.workflows.common.references import look_up_references
 from research_swarm.workflows.reproduce import stages as reproduce
 from research_swarm.workflows.reproduce.required import with_required
 from research_swarm.workflows.research import briefs, derived, gates, paper
@@ -33,7 +35,8 @@ def research(settings: Settings) -> Workflow:
             roles={"researcher": [SURVEY, "literature/evidence.json"], "paper-reader": "summaries"},
             requires=[SURVEY, "summaries/<paper>.md"],
             hand_ins={"literature/evidence.json": Evidence, CLAIMS: Claims},
-            checks=[claims, quotes, references, survey, derived.ledgers],
+            actions=[drop_refused_claims, look_up_references, derived.ledgers],
+            checks=[claims, quotes, references, survey],
             writes=derived.LEDGERS,
             show=gates.survey,
         ),
@@ -43,7 +46,8 @@ def research(settings: Settings) -> Workflow:
             roles={"planner": ["notes/hypotheses.md", HYPOTHESES]},
             requires=["notes/hypotheses.md"],
             hand_ins={HYPOTHESES: Hypotheses},
-            checks=[typed_hypotheses, derived.hypothesis_manifest],
+            actions=[derived.hypothesis_manifest],
+            checks=[typed_hypotheses],
             writes=[derived.MANIFEST],
             show=gates.hypotheses,
         ),
@@ -51,7 +55,8 @@ def research(settings: Settings) -> Workflow:
             design,
             name="03_study_design",
             objective=briefs.design,
-            checks=[*design.checks, hypotheses_fixed, derived.study_design],
+            actions=[derived.study_design],
+            checks=[*design.checks, hypotheses_fixed],
             writes=derived.DESIGN,
         ),
         replace(reproduce.code(), name=IMPLEMENTATION),
@@ -59,7 +64,7 @@ def research(settings: Settings) -> Workflow:
             experiment,
             name="05_experimentation",
             objective=briefs.experimentation,
-            checks=[*experiment.checks, derived.gathered],
+            actions=[*experiment.actions, derived.gathered],
             writes=derived.MEASURED,
         ),
         replace(
@@ -68,7 +73,8 @@ def research(settings: Settings) -> Workflow:
             objective=briefs.analysis,
             roles={"reviewer": ["reviews/review.md", REVIEW], "writer": derived.ANALYSIS_DRAFT},
             requires=[*review.requires, derived.ANALYSIS_DRAFT],
-            checks=[*review.checks, prose_of(derived.ANALYSIS_DRAFT), derived.analysis],
+            actions=[derived.analysis],
+            checks=[*review.checks, prose_of(derived.ANALYSIS_DRAFT)],
             writes=[derived.ANALYSIS],
             show=gates.analysis,
         ),
@@ -78,7 +84,9 @@ def research(settings: Settings) -> Workflow:
             roles={"writer": [REPORT, "writing/evidence.json"]},
             requires=[REPORT],
             hand_ins={"writing/evidence.json": Evidence},
-            checks=[quotes, references, prose_of(REPORT), paper.paper_builds],
+            prechecks=[quotes, prose_of(REPORT)],
+            actions=[look_up_references, paper.build_paper],
+            checks=[references, paper.paper_builds],
             writes=paper.WRITTEN,
             show=gates.paper,
         ),
@@ -87,7 +95,8 @@ def research(settings: Settings) -> Workflow:
             objective=briefs.dissemination,
             roles={"writer": derived.NOTE_DRAFT},
             requires=[derived.NOTE_DRAFT],
-            checks=[prose_of(derived.NOTE_DRAFT), derived.release],
+            actions=[derived.release],
+            checks=[prose_of(derived.NOTE_DRAFT)],
             writes=derived.RELEASE,
             show=gates.release,
         ),

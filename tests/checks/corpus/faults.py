@@ -110,7 +110,7 @@ FAULTS = [
     Case("experiment that fails", "experiment", script("raise ValueError('no data')"), "no data"),
     Case("no metrics", "experiment", {"experiments/error.py": "print('error: 0.058')"}, "metrics.json does not exist"),
     Case("metric under another name", "experiment", measures("metrics = {'err': mean([1])}"), "plan needs it"),
-    Case("metric not finite", "experiment", measures("metrics = {'error': mean([float('nan')])}"), "finite"),
+    Case("metric not finite", "experiment", measures("metrics = {'error': mean([float('nan')])}"), "no finite value"),
     Case("metric written twice", "experiment", script(MEASURE, "more") | experiments("error", "more"), "twice"),
     Case("typed result", "experiment", script("metrics = {'error': 0.058}"), "never call"),
     Case("own copy of the code", "experiment", script(COPIED), "never call"),

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from research_swarm.checks.handed_in import listing
-from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.handins import Link
 from research_swarm.store import files, handins
 

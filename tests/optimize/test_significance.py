@@ -6,7 +6,7 @@ import statistics
 import pytest
 from scipy import stats
 
-from research_swarm.workflows.optimize import luck
+from research_swarm.workflows.optimize import significance
 from tests.optimize.kit import Experiment, X
 from tests.optimize.simulated import confirmed, simulate
 
@@ -18,12 +18,12 @@ def noise(*key):
 def test_the_sign_flip_test_agrees_with_scipys():
     gains = [0.3, -1.2, 2.0, 0.0, 0.7, 0.7, -0.1, 1.5, 0.2]
     exact = stats.permutation_test([gains], statistics.fmean, permutation_type="samples", alternative="greater")
-    assert luck.sign_flip_p(gains) == pytest.approx(exact.pvalue)
+    assert significance.sign_flip_p(gains) == pytest.approx(exact.pvalue)
 
 
 def test_all_the_launches_of_a_search_share_one_chance_of_a_false_win():
-    assert sum(luck.level(number) for number in range(1, 10_000)) < 0.02
-    assert all(2 ** -luck.seeds_for(number) < luck.level(number) for number in range(1, 100))
+    assert sum(significance.level(number) for number in range(1, 10_000)) < 0.02
+    assert all(2 ** -significance.seeds_for(number) < significance.level(number) for number in range(1, 100))
 
 
 @pytest.mark.parametrize(("direction", "sign"), [("maximize", 1), ("minimize", -1)])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from research_swarm.checks.symbols import Function, Symbol, own_nodes
+from research_swarm.lab.mutation.symbols import Function, Symbol, own_nodes
 
 _FOLDER = "<the probe's folder>"
 # Found by path, since a command may set its own PYTHONPATH, and an import may not precede `from __future__`.
@@ -28,11 +28,11 @@ class Mutant:
     def text_with(self, probe: Path) -> str:
         return self.text.replace(repr(_FOLDER), repr(str(probe)))
 
-    def apply(self, root: Path) -> None:
-        """Writes it into a copy that has the probe."""
+    def apply(self, root: Path, probe: Path) -> None:
+        """Writes the mutant into a copy of the code. `probe` is what `add_probe` returned."""
         file = root / "code" / self.file
         file.chmod(file.stat().st_mode | 0o200)
-        file.write_text(self.text_with(root / ".probe"), encoding="utf-8")
+        file.write_text(self.text_with(probe), encoding="utf-8")
 
 
 def add_probe(root: Path) -> Path:

@@ -1,4 +1,4 @@
-"""Small mutations, of the kind that a slip of the pen makes: another operator, a constant off by one."""
+"""Small mutations, of the kind that a typing mistake makes: another operator, a constant off by one."""
 
 import ast
 import copy
@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from research_swarm.checks.mutation.mutants import Mutant
-from research_swarm.checks.symbols import Symbol
+from research_swarm.lab.mutation.mutants import Mutant
+from research_swarm.lab.mutation.symbols import Symbol
 
 T = TypeVar("T")
 _OPERATORS: dict[type, type] = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from research_swarm.checks.stubs import why_stub
-from research_swarm.checks.symbols import Function, Symbol, is_test_file, members, module
 from research_swarm.contracts.errors import Refusal
+from research_swarm.lab.mutation.stubs import why_stub
+from research_swarm.lab.mutation.symbols import Function, Symbol, is_test_file, members, module
 from research_swarm.store import files
 
 

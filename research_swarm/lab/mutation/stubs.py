@@ -4,7 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterator
 
-from research_swarm.checks.symbols import Function, Symbol, members, own_nodes
+from research_swarm.lab.mutation.symbols import Function, Symbol, members, own_nodes
 
 _PURE = {"float", "int", "str", "list", "dict", "set", "tuple", "round", "array", "zeros", "ones", "sqrt", "float64"}
 _LIBRARIES = {"math", "np", "numpy"}

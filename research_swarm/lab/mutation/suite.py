@@ -11,14 +11,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from research_swarm.checks.handed_in import trace_of
-from research_swarm.checks.mutation.mutants import Mutant, add_probe
-from research_swarm.checks.symbols import is_test_file
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import Link
-from research_swarm.engine.context import Context
-from research_swarm.lab.execution import fresh_copy, import_path
+from research_swarm.lab.copies import fresh_copy, import_path
+from research_swarm.lab.lab import Lab
+from research_swarm.lab.mutation.mutants import Mutant, add_probe
+from research_swarm.lab.mutation.symbols import is_test_file
 from research_swarm.store import files
 
 # Slow to import, and indifferent to what a conftest.py sets up first. On macOS they do not survive a fork.
@@ -26,7 +25,7 @@ _WARM = re.compile(rb"^(?:from|import) ((?:numpy|scipy|sklearn|pandas|matplotlib
 
 
 @dataclass(frozen=True)
-class Series:
+class PytestSeries:
     """The same tests, once for each step."""
 
     tests: Sequence[str]
@@ -37,8 +36,8 @@ class Series:
     steps: Sequence[Mutant | None] = field(default=(None,))
 
 
-class Trial(Record):
-    """How one step went."""
+class PytestRun(Record):
+    """How the tests went in one step of a series."""
 
     tests: dict[str, Literal["passed", "assertion", "crash", "skipped", "not run"]] = Field(default_factory=dict)
     collected: list[str] = Field(default_factory=list)
@@ -65,27 +64,29 @@ def pytest_ids(link: Link) -> list[str]:
     return [f"{PurePosixPath(path).as_posix().removeprefix('code/')}{mark}{rest}" for path, mark, rest in parts]
 
 
-def build(context: Context, copy: Path) -> None:
+def build(lab: Lab, command: str | None, copy: Path) -> None:
     """Runs the trace's `build_command` in a copy, if there is one."""
-    if command := trace_of(context).build_command:
-        done = context.lab.execute(command, cwd=copy / "code", writable=[copy], env=import_path(copy))
+    if command:
+        done = lab.execute(command, cwd=copy / "code", writable=[copy], env=import_path(copy))
         if not done.ok:
             raise Refusal(f"build_command failed in a clean copy of code/: {done.explain()}")
 
 
-def run_series(context: Context, series: Sequence[Series], seconds: float) -> tuple[dict[int, list[Trial]], str]:
-    """The trials of each series that ended within `seconds`, by its place; and how the whole ended."""
+def run_series(
+    lab: Lab, build_command: str | None, series: Sequence[PytestSeries], seconds: float
+) -> tuple[dict[int, list[PytestRun]], str]:
+    """The runs of each series that ended within `seconds`, by its place; and how the whole ended."""
     if not series or not seconds:
         return {}, "the time budget is 0 s"
-    with fresh_copy(context.lab, context.workspace, ["code"]) as copy:
-        build(context, copy)
+    with fresh_copy(lab.run.workspace, ["code"]) as copy:
+        build(lab, build_command, copy)
         root, probe = copy / "code", add_probe(copy)
         modules = [name for name in files.walk(root) if name.endswith(".py")]
         imported = {name.decode() for module in modules for name in _WARM.findall((root / module).read_bytes())}
         work = {
             "root": str(root),
             "path": import_path(copy)["PYTHONPATH"],
-            "sources": [name for name in modules if not is_test_file(context.workspace, name)],
+            "sources": [name for name in modules if not is_test_file(lab.run.workspace, name)],
             "warm": sorted(imported) if sys.platform == "linux" else [],
             "series": [{**vars(one), "steps": [_step(step, probe) for step in one.steps]} for one in series],
         }
@@ -93,10 +94,10 @@ def run_series(context: Context, series: Sequence[Series], seconds: float) -> tu
         (probe / "trials.jsonl").touch()
         shutil.copy(Path(__file__).with_name("driver.py"), probe)
         command = ["python", str(probe / "driver.py")]
-        done = context.lab.execute(command, cwd=probe, writable=[copy], timeout=seconds)
+        done = lab.execute(command, cwd=probe, writable=[copy], timeout=seconds)
         # The last piece is empty, or a line that the time limit cut.
         lines = files.regular_file(probe, "trials.jsonl").read_text().split("\n")[:-1]
-    trials = {index: [Trial(**trial) for trial in found] for index, found in map(json.loads, lines)}
+    trials = {index: [PytestRun(**trial) for trial in found] for index, found in map(json.loads, lines)}
     return trials, done.limit or done.explain(500)
 
 

@@ -1,0 +1,61 @@
+"""A job: one command at one point on one seed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from research_swarm.store.files import digest
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    experiment: str
+    command: str | Sequence[str]
+    """A shell command, or an argument list in which `$JOB/work` stands for the job's copy of its files."""
+    seed: int
+    files: Sequence[str] = ()
+    """The only files of the workspace that the job sees."""
+    _: KW_ONLY
+    params: Mapping[str, JsonValue] = field(default_factory=dict)
+    by: Sequence[str] = ()
+    once: bool = False
+    needs: Sequence["Job"] = ()
+    timeout: float | None = None
+    build: str | None = None
+    """A shell command that is run in `code/` first."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    readable: Sequence[Path] = ()
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """All that a job's result depends on, beside the job itself."""
+
+    snapshot: str = ""
+    code_hash: str = ""
+    data_hash: str = ""
+    packages: Mapping[str, str] = field(default_factory=dict)
+    needs: Sequence[str] = ()
+    """The receipts of the jobs whose outputs it is given."""
+
+    def key(self, job: Job) -> str:
+        """Equal for two jobs exactly when they run the same command and can see the same things."""
+        work = [job.experiment, job.command, job.build, job.seed, job.params, job.by, job.once]
+        return digest([work, self.code_hash, self.data_hash, self.packages, self.needs])
+
+
+def with_needs(jobs: Iterable[Job]) -> list[Job]:
+    """The jobs and all that they need, each after its needs."""
+    found: dict[Job, None] = {}
+
+    def add(job: Job) -> None:
+        if job not in found:
+            for need in job.needs:
+                add(need)
+            found[job] = None
+
+    for job in jobs:
+        add(job)
+    return list(found)
