@@ -22,7 +22,7 @@ from research_swarm.project import Project
 from research_swarm.project.team import saved_team
 from research_swarm.store.run import Run
 from research_swarm.store.views import owning
-from research_swarm.workflows import find_built_in, traits
+from research_swarm.workflows import BUILT_IN, find_built_in, traits
 
 
 def answer(
@@ -80,7 +80,8 @@ def follow_up(
     """
     name, text, state = run.root.name, text.strip(), run.state
     if not traits(state.settings).follow_ups:
-        raise UserError(f"{name} is a {state.settings.workflow} run, and only a thread takes follow-ups.")
+        threads = " or ".join(workflow for workflow, own in BUILT_IN.items() if own.follow_ups)
+        raise UserError(f"{name} is a {state.settings.workflow} run, and only a run of {threads} takes follow-ups.")
     if not text or len(text.encode(errors="replace")) > MAX_OBJECTIVE_BYTES:
         raise UserError("The follow-up is empty or over 1 MB. Say what you want, and give long material with --source.")
     with owning(run):

@@ -38,6 +38,9 @@ def drive(
     closing: Callable[[Run, Result], RenderableType] = closing_panel,
 ) -> int:
     quiet, changes = "quiet" in arguments, changes or flags.changes(arguments)
+    if "create_only" in arguments:  # for the room, which sets the run going unless it is cancelled meanwhile
+        print_closing(result_of(run))
+        return 0
     if "detach" in arguments:
         return _detach(project, run, arguments)
     console = make_console(stderr=quiet, quiet=quiet and not sys.stdin.isatty())

@@ -81,6 +81,7 @@ def add_driving(parser: ArgumentParser) -> None:
     add("--until", metavar="STAGE", help="pause after this stage's gate, this once")
     add("--detach", action="store_true", help="go on in the background; follow it with status")
     add("--remote", action="store_true", help=argparse.SUPPRESS)
+    add("--create-only", action="store_true", help=argparse.SUPPRESS)
     add("--quiet", action="store_true", help="print only a closing JSON object")
 
 

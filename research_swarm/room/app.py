@@ -1,4 +1,4 @@
-"""The routes. They are private to the page, and may change with it."""
+"""The routes of the room, which its page calls."""
 
 import html
 import json
@@ -19,8 +19,8 @@ from research_swarm.api.search import SearchView
 from research_swarm.contracts.errors import UserError
 from research_swarm.papers.files import MAX_BYTES, MAX_PAPERS
 from research_swarm.room import files, starting, steering, stream, timeline, views
-from research_swarm.room.catalogue import Catalogue
 from research_swarm.room.guard import Guard
+from research_swarm.room.run_list import RunList
 from research_swarm.store.handins import explain
 from research_swarm.store.run import Run
 from research_swarm.workflows import BUILT_IN, find_built_in
@@ -30,12 +30,12 @@ _STATIC = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"
 _MAX_COMMAND_BYTES = 2 * 2**20
 
 
-def application(catalogue: Catalogue, token: str, uploads: Path) -> ASGIApp:
+def application(run_list: RunList, token: str, uploads: Path) -> ASGIApp:
     app = Starlette(
         routes=[Route("/", _page), Mount(f"/{token}", routes=_routes())],
         exception_handlers=dict.fromkeys((UserError, ValidationError, ClientDisconnect), _refusal),
     )
-    app.state.catalogue, app.state.token, app.state.uploads = catalogue, token, uploads
+    app.state.run_list, app.state.token, app.state.uploads = run_list, token, uploads
     return Guard(app, token)
 
 
@@ -47,7 +47,7 @@ def _routes() -> list[Route | Mount]:
         Route("/static/{name}", _static),
         Route("/stream", _stream),
         Route("/uploads", _upload, methods=["POST"]),
-        Route("/runs", lambda request: _json(_catalogue(request).look())),
+        Route("/runs", lambda request: _json(_run_list(request).refresh())),
         Route("/runs", _start, methods=["POST"], max_body_size=_MAX_COMMAND_BYTES),
         Route("/runs/{key}/commands", _command, methods=["POST"], max_body_size=_MAX_COMMAND_BYTES),
         of_run("history", _history),
@@ -61,7 +61,7 @@ def _routes() -> list[Route | Mount]:
 
 def _reading(view: Callable[[Run, Request], object]) -> Callable[[Request], Response]:
     def endpoint(request: Request) -> Response:
-        with _catalogue(request).open(request.path_params["key"]) as run:
+        with _run_list(request).open(request.path_params["key"]) as run:
             found = view(run, request)
         return found if isinstance(found, Response) else _json(found)
 
@@ -76,7 +76,7 @@ def _page(request: Request) -> Response:
         Template((_HERE / "page.html").read_text(encoding="utf-8")).substitute(
             base=base,
             modules="\n".join(f'<link rel="modulepreload" href="{base}/static/{name}">' for name in modules),
-            first=html.escape(_catalogue(request).first()),
+            first=html.escape(_run_list(request).first()),
             workflows="".join(
                 f'<option value="{name}">{html.escape(own.label)}</option>'
                 for name, own in BUILT_IN.items()
@@ -98,7 +98,7 @@ async def _static(request: Request) -> Response:
 
 async def _stream(request: Request) -> Response:
     after = _place(request.headers.get("last-event-id") or request.query_params.get("after"))
-    messages = stream.messages(_catalogue(request), request.query_params.get("run"), after)
+    messages = stream.messages(_run_list(request), request.query_params.get("run"), after)
     return StreamingResponse(messages, media_type="text/event-stream")
 
 
@@ -123,25 +123,30 @@ async def _upload(request: Request) -> Response:
 
 
 async def _start(request: Request) -> Response:
-    catalogue, wish = _catalogue(request), starting.NewRun.model_validate_json(await request.body())
+    run_list, form = _run_list(request), starting.NewRun.model_validate_json(await request.body())
     uploads = request.app.state.uploads
-    folder = await run_in_threadpool(starting.start, catalogue.project, catalogue.runs_dir, uploads, wish)
-    return _json(catalogue.key(folder))
+    folder = await run_in_threadpool(starting.create, run_list.project, run_list.runs_dir, uploads, form)
+    if await request.is_disconnected():  # the form was cancelled
+        await run_in_threadpool(starting.discard, folder)
+    elif not form.paused:
+        with Run(folder) as run:
+            await run_in_threadpool(steering.resume, run_list.project, run, [])
+    return _json(run_list.key(folder))
 
 
 async def _command(request: Request) -> Response:
-    catalogue, command = _catalogue(request), steering.parse(await request.body())
+    run_list, command = _run_list(request), steering.parse(await request.body())
 
     def apply() -> str | None:
-        with catalogue.open(request.path_params["key"]) as run:
-            return command.apply(catalogue.project, run)
+        with run_list.open(request.path_params["key"]) as run:
+            return command.apply(run_list.project, run)
 
     return _json(await run_in_threadpool(apply))
 
 
-def _catalogue(request: Request) -> Catalogue:
-    catalogue: Catalogue = request.app.state.catalogue
-    return catalogue
+def _run_list(request: Request) -> RunList:
+    run_list: RunList = request.app.state.run_list
+    return run_list
 
 
 def _place(text: str | None) -> int | None:

@@ -33,18 +33,18 @@ def serving(
     The page opens on the first of `extra_runs`, which are run folders that lie anywhere.
     """
     from research_swarm.room.app import application
-    from research_swarm.room.catalogue import Catalogue
+    from research_swarm.room.run_list import RunList
     from research_swarm.room.server import Server
 
     token = secrets.token_urlsafe(24)
     with (
         _listen(port, insist) as listener,
         scratch() as uploads,
-        Catalogue(project, runs_dir, extra_runs) as catalogue,
+        RunList(project, runs_dir, extra_runs) as run_list,
     ):
         # Connections inherit it. Without it a reply's body waits for the acknowledgement of its head.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        server = Server(application(catalogue, token, uploads), catalogue.closed)
+        server = Server(application(run_list, token, uploads), run_list.closed)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={token}"
@@ -53,7 +53,7 @@ def serving(
         try:
             yield address
         finally:
-            catalogue.closed.set()
+            run_list.closed.set()
             thread.join(timeout=3)
 
 

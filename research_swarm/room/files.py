@@ -32,12 +32,17 @@ def describe(root: Path, name: str) -> dict[str, Any]:
     finally:
         os.close(descriptor)
     if suffix in _IMAGES or suffix in _PAGES:
-        return {"kind": "image" if suffix in _IMAGES else "page", "size": found.st_size}
+        return {"kind": "image" if suffix in _IMAGES else "page", "size": found.st_size, "version": version(found)}
     if b"\0" in head or suffix == ".pdf":
         return {"kind": "binary", "size": found.st_size}
     text, cut = head.decode("utf-8-sig", errors="replace"), found.st_size > len(head)
     document = prose(text) if suffix == ".md" and not cut else None
     return {"kind": "text", "size": found.st_size, "text": text, "cut": cut, "prose": document}
+
+
+def version(found: os.stat_result) -> str:
+    """Changes whenever the file is written, which tells the page to load it again."""
+    return f"{found.st_ino}-{found.st_mtime_ns}"
 
 
 def send(root: Path, name: str) -> Response:

@@ -22,7 +22,7 @@ _HEADERS = {
 
 
 class Guard:
-    """The page is `/?token=TOKEN`, and all else is under `/TOKEN/`.
+    """Refuses a request without the token. The page is `/?token=TOKEN`, and all else is under `/TOKEN/`.
 
     There is no cookie, because a browser would send it to every other port of this machine too.
     """

@@ -13,7 +13,7 @@ _AS_TYPED = {"placeholder": "{{{{{}}}}}", "citation": "[{}]", "softbreak": " ", 
 
 
 def prose(text: str) -> list[Any]:
-    """A link is shown with its address and an image by its caption, so that nothing leads out of the page."""
+    """The tree of a Markdown text. Links and images become words, so that nothing leads out of the page."""
     return _children(SyntaxTreeNode(parser().parse(text)))
 
 

@@ -23,5 +23,5 @@ class Server(uvicorn.Server):
         self._closed = closed
 
     async def main_loop(self) -> None:
-        """Uvicorn's own wakes ten times a second, to renew the date and to see whether it should end."""
+        """Waits for the room to close. Uvicorn's own loop wakes ten times a second."""
         await asyncio.to_thread(self._closed.wait)

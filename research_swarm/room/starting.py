@@ -4,18 +4,21 @@ import json
 import re
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
 from starlette.requests import Request
 
 from research_swarm.api import commands
+from research_swarm.contracts import events as ev
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.settings import ApprovalMode, BashMode
 from research_swarm.papers.arxiv_ids import read_ids
 from research_swarm.papers.files import MAX_BYTES, MAX_PAPERS
 from research_swarm.project import Project
+from research_swarm.store import run as runs
 from research_swarm.workflows import BUILT_IN
 
 _LONGEST_ARGUMENT = 100_000
@@ -29,6 +32,8 @@ class NewRun(Record):
     approval_mode: ApprovalMode | None = None
     bash: BashMode | None = None
     budget: float | None = Field(default=None, ge=0)
+    paused: bool = False
+    """Whether to leave the new run for a `resume` command."""
 
 
 async def receive(request: Request, uploads: Path) -> str:
@@ -52,22 +57,32 @@ async def receive(request: Request, uploads: Path) -> str:
     return folder.name
 
 
-def start(project: Project, runs_dir: Path, uploads: Path, wish: NewRun) -> Path:
-    """Returns the run's folder once its owner is at work."""
-    wanted = set(wish.uploads)
+def create(project: Project, runs_dir: Path, uploads: Path, form: NewRun) -> Path:
+    """Makes the run and returns its folder. Nothing works on it yet."""
+    wanted = set(form.uploads)
     folders = {folder.name: folder for folder in uploads.iterdir() if folder.name in wanted}
     try:
         if len(wanted) > MAX_PAPERS:
             raise UserError(f"There are more than {MAX_PAPERS} papers, the limit for one run. Choose fewer.")
         if len(folders) < len(wanted):
             raise UserError("A paper did not arrive. Start again.")
-        papers = [str(file) for name in wish.uploads for file in folders[name].iterdir()] + _arxiv_ids(wish.arxiv)
-        return _launch(project, runs_dir, wish, papers)
+        papers = [str(file) for name in form.uploads for file in folders[name].iterdir()] + _arxiv_ids(form.arxiv)
+        return _create(project, runs_dir, form, papers)
     except UserError as error:
         raise UserError(re.sub(rf"{re.escape(str(uploads))}/\w+/", "", str(error))) from None
     finally:
         for folder in folders.values():
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def discard(folder: Path) -> None:
+    """Removes a run that was cancelled while it was being made, unless somebody has set it going already."""
+    with suppress(UserError), runs.Run(folder) as run, run.own():
+        if not run.journal.find(ev.RunResumed):
+            shutil.rmtree(folder)
+            (folder.parent / "latest").unlink(missing_ok=True)
+            for newest in runs.list_runs(folder.parent)[:1]:
+                runs.point_latest(newest)
 
 
 def _arxiv_ids(typed: str) -> list[str]:
@@ -79,33 +94,33 @@ def _arxiv_ids(typed: str) -> list[str]:
     return ids
 
 
-def _launch(project: Project, runs_dir: Path, wish: NewRun, papers: list[str]) -> Path:
-    if not wish.objective.strip():
+def _create(project: Project, runs_dir: Path, form: NewRun, papers: list[str]) -> Path:
+    if not form.objective.strip():
         raise UserError("The objective is empty. Say what you want.")
-    if not (own := BUILT_IN.get(wish.workflow)) or not own.label:
-        raise UserError(f"A workflow named {wish.workflow[:80]!r} cannot be started from the room.")
-    settings = wish.model_dump(include={"approval_mode", "bash", "budget"}, exclude_none=True)
+    if not (own := BUILT_IN.get(form.workflow)) or not own.label:
+        raise UserError(f"A workflow named {form.workflow[:80]!r} cannot be started from the room.")
+    settings = form.model_dump(include={"approval_mode", "bash", "budget"}, exclude_none=True)
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-    flags += [f"--runs-dir={runs_dir}", "--detach", "--quiet"]
+    flags += [f"--runs-dir={runs_dir}", "--create-only", "--quiet"]
     if own.command:
-        if wish.arxiv.strip():
+        if form.arxiv.strip():
             raise UserError(
                 "A thread takes files, not arXiv ids. Name the papers in the objective, or drop their PDFs."
             )
-        if len(wish.objective.encode()) > _LONGEST_ARGUMENT:
+        if len(form.objective.encode()) > _LONGEST_ARGUMENT:
             raise UserError("The objective of a thread is over 100 kB. Give long material as a file.")
         # With a space in front, it cannot be taken for a flag.
-        request = " " + wish.objective.replace("\0", "")
-        return _started(project, [own.command, request, *flags, *(f"--source={paper}" for paper in papers)])
+        request = " " + form.objective.replace("\0", "")
+        return _call(project, [own.command, request, *flags, *(f"--source={paper}" for paper in papers)])
     # The byte order mark leaves the reader no encoding to guess.
     with tempfile.NamedTemporaryFile("w", encoding="utf-8-sig") as objective:
-        objective.write(wish.objective)
+        objective.write(form.objective)
         objective.flush()
-        flags += [f"--workflow={wish.workflow}", f"--objective-file={objective.name}"]
-        return _started(project, [*flags, *(f"--papers={paper}" for paper in papers)])
+        flags += [f"--workflow={form.workflow}", f"--objective-file={objective.name}"]
+        return _call(project, [*flags, *(f"--papers={paper}" for paper in papers)])
 
 
-def _started(project: Project, arguments: list[str]) -> Path:
+def _call(project: Project, arguments: list[str]) -> Path:
     with tempfile.TemporaryFile() as output:
         commands.spawn(project, arguments, output).wait()
         output.seek(0)

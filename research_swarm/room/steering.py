@@ -34,9 +34,9 @@ class Answer(Record):
         if not asked or asked.kind != "gate":
             return
         if run.has_owner:
-            threading.Thread(target=_see_through, args=(project, run.root, asked.stage), daemon=True).start()
+            threading.Thread(target=_resume_if_missed, args=(project, run.root, asked.stage), daemon=True).start()
         else:
-            _go_on(project, run)
+            _resume_after_command(project, run)
 
 
 class Revise(Record):
@@ -47,7 +47,7 @@ class Revise(Record):
         if run.status != "completed":  # or the feedback would answer a gate that its writer has not seen
             raise UserError("The run has moved on and is no longer delivered. Look at it again.")
         commands.revise(project, run, self.text)
-        _go_on(project, run)
+        _resume_after_command(project, run)
 
 
 class Resume(Record):
@@ -83,7 +83,7 @@ class FollowUp(Record):
 
     def apply(self, project: Project, run: Run) -> None:
         commands.follow_up(run, self.text)
-        _go_on(project, run)
+        _resume_after_command(project, run)
 
 
 class Idea(Record):
@@ -105,7 +105,7 @@ class Halt(Record):
 
 
 Command = Answer | Revise | Resume | Stop | Rollback | FollowUp | Idea | Halt
-"""`apply` may return a sentence for the person."""
+"""A command from the page. Its `apply` may return a sentence for the person."""
 
 
 def parse(body: bytes) -> Command:
@@ -117,7 +117,7 @@ def resume(project: Project, run: Run, flags: list[str]) -> None:
         commands.resume_detached(project, run, flags)
 
 
-def _go_on(project: Project, run: Run) -> None:
+def _resume_after_command(project: Project, run: Run) -> None:
     try:
         resume(project, run, [])
     except UserError as error:
@@ -125,12 +125,12 @@ def _go_on(project: Project, run: Run) -> None:
             raise UserError(f"That is recorded, but the run could not go on. {error}") from error
 
 
-def _see_through(project: Project, root: Path, stage: str) -> None:
-    """An owner that has already decided to pause at the gate does not see the answer, so one more is needed."""
+def _resume_if_missed(project: Project, root: Path, stage: str) -> None:
+    """Resumes the run if its owner had already decided to pause at the gate, and so never saw the answer."""
     with suppress(UserError), Run(root) as run:  # it then shows as paused, and Resume gives the reason
         while run.state.stages[stage].answer and run.has_owner:
             time.sleep(0.2)
             run.journal.refresh()
         run.journal.refresh()
         if run.state.stages[stage].answer and run.state.status in ("human_review", "failed"):
-            _go_on(project, run)
+            _resume_after_command(project, run)

@@ -1,4 +1,4 @@
-"""What a page hears, as server-sent events: the list of runs, and all that happens in one of them."""
+"""The server-sent events of a page: the list of runs, and all that happens in one of them."""
 
 import asyncio
 import json
@@ -11,9 +11,9 @@ from starlette.concurrency import run_in_threadpool
 
 from research_swarm.contracts.errors import UserError
 from research_swarm.room import timeline, views
-from research_swarm.room.catalogue import Catalogue
-from research_swarm.room.pulse import Pulse
-from research_swarm.room.trials import Trials
+from research_swarm.room.run_list import RunList
+from research_swarm.room.trials import TrialFeed
+from research_swarm.room.watcher import RunWatcher
 from research_swarm.store.run import Run
 
 _TICK_S = 0.125
@@ -26,42 +26,42 @@ class Follower:
     """Follows one run for one page. A message's id is its place in the journal, from which a page can go on."""
 
     def __init__(self, run: Run, after: int | None) -> None:
-        self._run, self._pulse, self._trials = run, Pulse(run.root), Trials(run)
+        self._run, self._watcher, self._trials = run, RunWatcher(run.root), TrialFeed(run)
         self._sent = run.state.seq if after is None else min(after, run.state.seq)
         self._view: dict[str, Any] = {}
 
     def due(self) -> bool:
-        if self._pulse.changed():
+        if self._watcher.changed():
             self._run.journal.refresh()
         if not self._view or self._sent < self._run.state.seq:
             return True
-        return bool(self._view["owned"]) and self._pulse.orphaned()
+        return bool(self._view["owned"]) and self._watcher.has_lost_owner()
 
     def message(self) -> str:
         events = self._run.journal.read(after=self._sent, limit=min(_BATCH, self._run.state.seq - self._sent))
         self._sent += len(events)
         self._view = views.detail(self._run)
         data: dict[str, Any] = {"run": self._view, "entries": timeline.entries(events), "seq": self._sent}
-        data["search"] = self._trials.news()
+        data["search"] = self._trials.updates()
         return f"id: {self._sent}\n{_message('run', data)}"
 
 
-async def messages(catalogue: Catalogue, key: str | None, after: int | None) -> AsyncIterator[str]:
+async def messages(run_list: RunList, key: str | None, after: int | None) -> AsyncIterator[str]:
     yield "retry: 500\n\n"
-    with catalogue.watched(), ExitStack() as stack:
+    with run_list.watched(), ExitStack() as stack:
         follower, listed, beat = None, None, time.monotonic()
         while True:
-            last = catalogue.closed.is_set()  # a search's room closes with it, and the page should see how it ended
+            last = run_list.closed.is_set()  # a search's room closes with it, and the page should see how it ended
             try:
                 if key and not follower:
-                    follower = Follower(stack.enter_context(await run_in_threadpool(catalogue.open, key)), after)
+                    follower = Follower(stack.enter_context(await run_in_threadpool(run_list.open, key)), after)
                 if follower and follower.due():
                     yield await run_in_threadpool(follower.message)
             except UserError as error:
                 key = follower = None
                 yield _message("lost", str(error))
-            if catalogue.summaries is not listed:
-                listed = catalogue.summaries
+            if run_list.summaries is not listed:
+                listed = run_list.summaries
                 yield _message("runs", listed)
             if last:
                 return

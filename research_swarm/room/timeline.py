@@ -25,10 +25,10 @@ _ENDINGS = {"completed": ("good", "Delivered"), "failed": ("bad", "Failed"), "pa
 
 
 def entries(events: Iterable[ev.Event]) -> list[dict[str, Any]]:
-    """One for each event that is worth a line."""
+    """An entry for each event that is worth a line."""
     found = []
     for event in events:
-        if said := _say(event):
+        if said := _describe(event):
             who = {"agent": getattr(event, "agent", ""), "role": _role(event)}
             found.append({"seq": event.seq, "at": event.at, "kind": said[0], "text": said[1], **who})
     return found
@@ -43,7 +43,7 @@ def history(run: Run, before: int, agent: str | None) -> dict[str, Any]:
     return {"entries": found, "before": before if run.journal.latest(1, agent=agent, before=before) else None}
 
 
-def _say(event: ev.Event) -> tuple[str, str] | None:
+def _describe(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.Activity():
             return event.kind, event.text
@@ -71,10 +71,10 @@ def _say(event: ev.Event) -> tuple[str, str] | None:
         case ev.Measured():
             verdicts = ", ".join(f"{judged.id} {judged.verdict}" for judged in event.results.hypotheses)
             return "text", f"Measured: {verdicts}" if verdicts else "Measured"
-    return _say_of_stage(event) or _say_of_search(event)
+    return _describe_stage(event) or _describe_search(event)
 
 
-def _say_of_stage(event: ev.Event) -> tuple[str, str] | None:
+def _describe_stage(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.StageStarted():
             return "stage", event.stage
@@ -100,7 +100,7 @@ def _say_of_stage(event: ev.Event) -> tuple[str, str] | None:
     return None
 
 
-def _say_of_search(event: ev.Event) -> tuple[str, str] | None:
+def _describe_search(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case se.Scored() if event.score is None:
             return "bad", f"Trial {event.trial} failed: {event.error}"

@@ -1,4 +1,4 @@
-"""A search's part of what a page hears, and an idea as a person types it."""
+"""A search's part of a page's stream, and an idea as a person types it."""
 
 import re
 from typing import Any
@@ -11,7 +11,7 @@ from research_swarm.store.run import Run
 _PAIR = r'([\w.-]+)\s*=\s*("[^"]*"|[^\s,;="]+)'
 
 
-class Trials:
+class TrialFeed:
     """Gives each trial, and the board, once and then only when it changes."""
 
     def __init__(self, run: Run) -> None:
@@ -19,21 +19,21 @@ class Trials:
         self._view: SearchView | None = None
         self._board: list[dict[str, Any]] | None = None
 
-    def news(self) -> dict[str, Any] | None:
-        """None unless the run is a search."""
+    def updates(self) -> dict[str, Any] | None:
+        """What has changed in the search since the last call. None unless the run is a search."""
         if not self._view:
             if not (is_search(self._run) and self._run.journal.find(SearchPrepared)):
                 return None
             self._view = SearchView(self._run)
         summary, board = self._view.summary(), self._view.board()
-        news = {"summary": summary, "trials": self._view.trials(self._seq)}
-        news |= {} if board == self._board else {"board": board}
+        updates = {"summary": summary, "trials": self._view.trials(self._seq)}
+        updates |= {} if board == self._board else {"board": board}
         self._seq, self._board = summary["seq"], board
-        return news
+        return updates
 
 
 def parameters(typed: str) -> Params:
-    """Those of an idea that is only `name=value` pairs, or a JSON object. Any other idea is words, and has none."""
+    """The parameters of an idea that is only `name=value` pairs or a JSON object. An idea in words has none."""
     if isinstance(whole := typed_value(typed), dict):
         return whole
     if not re.fullmatch(rf"\s*(?:{_PAIR}(?:[\s,;]+|$))++", typed):

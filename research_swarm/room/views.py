@@ -4,6 +4,7 @@ from typing import Any
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.outcome import Section
+from research_swarm.room.files import version
 from research_swarm.room.prose import prose
 from research_swarm.store.changes import staleness
 from research_swarm.store.run import Run
@@ -19,7 +20,7 @@ _HEADLINES = {
 
 
 def summary(run: Run) -> dict[str, Any]:
-    """Its line in the list of runs."""
+    """A run's line in the list of runs."""
     state, status = run.state, run.status
     owned = status == "running" or (status == "human_review" and run.has_owner)
     attention: list[dict[str, Any]] = [{"id": q.seq, "text": headline(q)} for q in _open_questions(state, owned)]
@@ -44,7 +45,7 @@ def unreadable(name: str, why: str) -> dict[str, Any]:
 
 
 def detail(run: Run) -> dict[str, Any]:
-    """All but its messages and files."""
+    """All that the page shows of an open run, but for its messages and files."""
     state, line = run.state, summary(run)
     stale, why_stale = (set(), None) if line["owned"] else staleness(run)
     questions = _open_questions(state, line["owned"])
@@ -59,7 +60,8 @@ def detail(run: Run) -> dict[str, Any]:
         "error": state.last_error or why_stale,
         "open_findings": state.open_findings,
         "overridden": state.overridden,
-        "report": (run.root / "report.html").is_file(),
+        "report": _report_version(run),
+        "earlier_reports": [path.name for path in sorted(run.root.glob("report.*.html"))],
         "thread": traits(state.settings).follow_ups,
         "worktree": bool(run.journal.find(ev.GitIntended)),
         "progress": _progress(run) if line["status"] == "running" else None,
@@ -87,8 +89,15 @@ def _prose(section: Section) -> list[Any] | None:
     return prose(section.text) if section.kind == "text" and is_document else None
 
 
+def _report_version(run: Run) -> str | None:
+    try:
+        return version((run.root / "report.html").stat())
+    except FileNotFoundError:
+        return None
+
+
 def _progress(run: Run) -> dict[str, Any] | None:
-    """Of work that is going on now."""
+    """How far the work that is going on now has got."""
     last = next((event for event in reversed(run.journal.latest(8)) if not isinstance(event, ev.Executed)), None)
     return last.model_dump() if isinstance(last, ev.Progress) and last.done < last.total else None
 

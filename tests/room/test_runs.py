@@ -40,6 +40,7 @@ def reply(page, text):
 def test_from_start_to_delivery_with_the_keyboard_alone(page, swarm, room):
     swarm.model.script = lambda request: play(PARTS, request)
     objective = "Reproduce the mean of a fair die, µ = 3½"
+    page.on("filechooser", lambda _: None)  # Playwright starts to intercept only some time after its first listener
     page.goto(room.address)
     press(page, "Start a run")
     page.keyboard.type(objective)

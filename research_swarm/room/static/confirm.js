@@ -2,8 +2,8 @@
 
 import { $, h } from "./dom.js";
 
-/** Resolves to the values of its fields, or to null if it is dismissed. */
-export function ask(verb, ...parts) {
+/** Opens the dialog. Resolves to the values of its fields, or to null if it is dismissed. */
+export function confirm(verb, ...parts) {
   const dialog = $("#confirm");
   const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
   const buttons = h("div.buttons", cancel, h("button.primary", verb));

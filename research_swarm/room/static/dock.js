@@ -1,6 +1,7 @@
 // Where a person decides: the open questions with their buttons, and one prompt whose meaning follows the run.
 
-import { $, announce, h, show } from "./dom.js";
+import { confirm } from "./confirm.js";
+import { $, announce, h, settle, show } from "./dom.js";
 import { link } from "./route.js";
 import { command } from "./server.js";
 import { exposed } from "./words.js";
@@ -9,10 +10,12 @@ const prompt = $("#prompt");
 const drafts = new Map();
 const sending = new Set();
 let openKey = null;
+/** The label that the prompt had when its text was begun, if that was a reply to a question. */
+let writtenAs = null;
 
 export function openDock(key) {
-  drafts.set(openKey, prompt.value);
-  prompt.value = drafts.get(key) ?? "";
+  drafts.set(openKey, [prompt.value, writtenAs]);
+  [prompt.value, writtenAs] = drafts.get(key) ?? ["", null];
   openKey = key;
   show($("#trouble"));
   show($("#reply"));
@@ -40,6 +43,7 @@ export async function send(run, what) {
 }
 
 export function drawDock(run, place) {
+  settle($("#questions"), `${run.key} ${run.questions.map(({ id }) => id)}`);
   show(
     $("#questions"),
     run.questions.map((question) => card(run, question, place)),
@@ -49,19 +53,39 @@ export function drawDock(run, place) {
   show($("#send"), use.verb ?? "Send");
   $("#send").ariaDisabled = !use.command;
   prompt.placeholder = use.hint;
+  prompt.oninput = () => {
+    writtenAs = prompt.value ? (writtenAs ?? (use.command?.question ? use.label : null)) : null;
+  };
   $("#composer").onsubmit = async (event) => {
     event.preventDefault();
-    const text = prompt.value;
     if (!use.command) return show($("#trouble"), use.hint);
-    if (!(await send(run, { ...use.command, text }))) return;
-    announce("Sent.");
-    drafts.delete(run.key);
-    if (prompt.value === text) prompt.value = "";
+    const moved = `You wrote this under “${writtenAs}”. It would now be sent under “${use.label}”.`;
+    await sendTyped(run, use.command, use.verb, writtenAs && writtenAs !== use.label && moved);
   };
 }
 
+/** Sends a command with the prompt's text, and empties the prompt. A `warning` is first put to the person. */
+async function sendTyped(run, command, verb, warning) {
+  const text = prompt.value;
+  if (warning && !(await confirm(verb, h("p", warning), h("p.verbatim.asked", { tabindex: 0 }, text)))) return;
+  if (!(await send(run, { ...command, text }))) return;
+  announce("Sent.");
+  drafts.delete(run.key);
+  if (prompt.value === text) [prompt.value, writtenAs] = ["", null];
+}
+
+/** Answers by a button. Text in the prompt would otherwise be left behind for whatever asks next. */
+function decide(run, question, choice, label) {
+  const command = { do: "answer", question: question.id, choice };
+  if (!takesText(question) || !prompt.value.trim()) return send(run, command);
+  const warning = "You have not sent this. It will go to the agents as a note, and no stage is done again for it.";
+  return sendTyped(run, command, `${label}, with this note`, warning);
+}
+
+const takesText = ({ kind }) => kind === "gate" || kind === "question";
+
 function useOfPrompt(run, place) {
-  const open = run.questions.filter(({ kind }) => kind === "gate" || kind === "question");
+  const open = run.questions.filter(takesText);
   const asked = open.find(({ id }) => String(id) === place.item) ?? open[0];
   const answer = (choice) => ({ do: "answer", question: asked.id, choice });
   if (asked?.kind === "question") {
@@ -105,7 +129,7 @@ function card(run, question, place) {
   const button = ([choice, label]) =>
     h(
       ["approve", "yes"].includes(choice) && !question.failed ? "button.primary" : "button",
-      { type: "button", "data-key": choice, onclick: () => send(run, { do: "answer", question: id, choice }) },
+      { type: "button", "data-key": choice, onclick: () => decide(run, question, choice, label) },
       label,
     );
   const elsewhere = kind === "gate" && !(place.view === "gate" && place.item === String(id));

@@ -64,6 +64,22 @@ function update(old, fresh) {
   return old;
 }
 
+const SETTLING_MS = 1000;
+const settling = new WeakMap();
+
+/** Makes the buttons in `parent` ignore the pointer for a moment whenever `meaning` changes.
+ *
+ * A click that was aimed at what stood there before, such as the second of two, then decides nothing. The keyboard
+ * needs no such pause, since focus never passes to a control that takes another's place.
+ */
+export function settle(parent, meaning) {
+  const last = settling.get(parent);
+  if (last?.meaning === meaning) return;
+  clearTimeout(last?.timer);
+  parent.classList.add("settling");
+  settling.set(parent, { meaning, timer: setTimeout(() => parent.classList.remove("settling"), SETTLING_MS) });
+}
+
 /** Says something to a screen reader. */
 export function announce(text) {
   const region = $("#said");

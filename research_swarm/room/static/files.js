@@ -25,8 +25,8 @@ export function files(body, run, item) {
   // Once a stage, which is when files are handed in.
   let shown;
   return {
-    update({ stages }) {
-      if (shown !== (shown = JSON.stringify(stages))) load();
+    update({ stages, report }) {
+      if (shown !== (shown = JSON.stringify([stages, report]))) load();
     },
   };
 }
@@ -52,8 +52,8 @@ function file(run, path, found) {
   const source = address(run.key, `files/${path}`);
   const save = h("a", { href: source, download: path.split("/").at(-1) }, "Download");
   const content = {
-    image: () => h("img", { src: source, alt: path }),
-    page: () => frame(source, path),
+    image: () => h("img", { src: `${source}?${found.version}`, alt: path }),
+    page: () => frame(source, path, found.version),
     binary: () => h("p.quiet", "This kind of file is not shown here."),
     text: () =>
       found.prose
@@ -61,20 +61,27 @@ function file(run, path, found) {
         : h("pre", found.text),
   }[found.kind]();
   return [
-    h("p.standing", h("span", bytes(found.size)), found.cut && h("span", "only the start is shown"), h("span", save)),
+    h("p.byline", h("span", bytes(found.size)), found.cut && h("span", "only the start is shown"), h("span", save)),
     content,
   ];
 }
 
-const frame = (src, title, key) => h("iframe", { sandbox: "", src, title, "data-key": key });
+/** A frame is loaded again when its `version` changes. */
+const frame = (src, title, version) => h("iframe", { sandbox: "", src, title, "data-key": version });
 
 export function report(body, run) {
   const source = address(run.key, "files/report.html");
   const alone = h("a", { href: source, target: "_blank", rel: "noopener" }, "Open it in a tab of its own");
+  const outdated = "This report is of an earlier round. The run has gone on since, and will write a new one.";
   return {
-    update({ status }) {
-      const old = status !== "completed" && h("span", "Written before the run went on");
-      show(body, h("p.standing", old, h("span", alone)), frame(source, "The report", status === "completed"));
+    update({ status, report, earlier_reports }) {
+      const earlier = earlier_reports.map((name) => h("span", h("a", { href: link(run.key, "files", name) }, name)));
+      show(
+        body,
+        status !== "completed" && h("p.notice.unsure", { "data-key": "outdated" }, outdated),
+        h("p.byline", h("span", alone), earlier),
+        frame(source, "The report", report),
+      );
     },
   };
 }

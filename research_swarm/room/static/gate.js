@@ -64,5 +64,5 @@ function claim(columns, quoteColumn, [id, words, ...rest]) {
   const facts = details
     .filter((detail) => detail !== quote)
     .map(([name, value]) => h("span", `${name} `, h("b", value)));
-  return h("div.claim", h("p", h("b", id), " ", words), quote && h("blockquote", quote[1]), h("p.standing", facts));
+  return h("div.claim", h("p", h("b", id), " ", words), quote && h("blockquote", quote[1]), h("p.byline", facts));
 }

@@ -1,8 +1,8 @@
 // The top of a run: its objective, how it stands, its stages, and the commands that concern all of it.
 
-import { ask } from "./confirm.js";
+import { confirm } from "./confirm.js";
 import { send } from "./dock.js";
-import { $, h, show } from "./dom.js";
+import { $, h, settle, show } from "./dom.js";
 import { link } from "./route.js";
 import { badge, dollars, runState, stateWord, tone } from "./words.js";
 
@@ -17,12 +17,13 @@ export function drawHead(run) {
     objective,
     run.progress && progress(run.progress),
   ];
+  settle($("#head"), `${run.key} ${run.owned}`);
   show(
     $("#head"),
     h("h1", { title: run.objective }, run.title),
     h("div.buttons", controls(run)),
     h(
-      "p.standing",
+      "p.byline",
       badge(runState(run)),
       facts.filter(Boolean).map((fact) => h("span", fact)),
     ),
@@ -75,7 +76,7 @@ export const interrupt = (run) => send(run, { do: "stop" });
 async function resume(run) {
   if (run.cost < run.budget && !/budget/i.test(run.error)) return send(run, { do: "resume" });
   const input = h("input", { name: "budget", type: "number", min: 0, step: "any", required: true, value: run.budget });
-  const given = await ask(
+  const given = await confirm(
     "Resume",
     h("p", `The run has cost ${dollars(run.cost)}. The budget is for all of it, resumes included.`),
     h("label", "Budget, US dollars", input),
@@ -85,7 +86,7 @@ async function resume(run) {
 
 async function rollBack(run) {
   const approved = run.stages.filter(({ status }) => status === "approved").reverse();
-  const given = await ask(
+  const given = await confirm(
     "Roll back",
     h(
       "p",

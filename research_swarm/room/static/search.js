@@ -82,7 +82,7 @@ function figures({ best, baseline, noise, metric, direction, trials, failed, end
 function legend({ noise }) {
   const best = `best so far in the search${noise ? ", with two standard deviations of the baseline's noise" : ""}`;
   return h(
-    "p.standing.legend",
+    "p.byline.legend",
     h("span.best", best),
     h("span.baseline", "baseline"),
     h("span.below", "running, or worse than the scale"),
@@ -129,7 +129,7 @@ function post(run, { id, at, author, kind, text, params, fate }) {
     "article.post",
     { "data-key": id },
     h(
-      "p.standing",
+      "p.byline",
       h(`span.badge.${{ idea: "live", insight: "good" }[kind] ?? ""}`, kind),
       h("b", author === "user" ? "you" : author),
       h("time", clock(at)),

@@ -13,15 +13,15 @@ async function request(url, options) {
   return reply.json();
 }
 
-const post = (url, value) =>
-  request(url, { method: "POST", body: JSON.stringify(value, (_, part) => part?.toWellFormed?.() ?? part) });
+const post = (url, value, signal) =>
+  request(url, { method: "POST", signal, body: JSON.stringify(value, (_, part) => part?.toWellFormed?.() ?? part) });
 
 export const get = (run, path, query = {}) => request(`${address(run, path)}?${new URLSearchParams(query)}`);
 export const listRuns = () => request(`${BASE}runs`);
 export const command = (run, what) => post(address(run, "commands"), what);
-export const startRun = (wish) => post(`${BASE}runs`, wish);
-export const upload = (file) =>
-  request(`${BASE}uploads?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file });
+export const startRun = (wanted, signal) => post(`${BASE}runs`, wanted, signal);
+export const upload = (file, signal) =>
+  request(`${BASE}uploads?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file, signal });
 
 /** Listens to the list of runs and to one run, from where it left off after any break. Returns how to stop. */
 export function listen(run, on) {

@@ -1,5 +1,6 @@
 // The dialog that starts a run. A file dropped anywhere on the page opens it.
 
+import { send } from "./dock.js";
 import { $, h, show } from "./dom.js";
 import { startRun, upload } from "./server.js";
 import { bytes } from "./words.js";
@@ -10,7 +11,8 @@ const { maxBytes, maxPapers } = document.documentElement.dataset;
 const complain = (text) => show($("[role=alert]", form), text);
 const progress = (text) => show($("[role=status]", form), text);
 let papers = [];
-let busy = false;
+/** Aborts the start that is under way, if one is. */
+let starting = null;
 
 export const openStart = () => dialog.showModal();
 
@@ -27,24 +29,29 @@ export function bindStart(onStarted) {
     openStart();
     add([...event.dataTransfer.files]);
   });
+  dialog.onclose = () => starting?.abort();
   form.onsubmit = async (event) => {
     event.preventDefault();
-    if (busy) return;
-    busy = true;
+    if (starting) return;
+    const { signal } = (starting = new AbortController());
     complain("");
     try {
-      const key = await start();
-      form.reset();
-      choose([]);
-      dialog.close();
-      onStarted(key);
+      const key = await create(signal);
+      if (dialog.open) begin(key, onStarted);
     } catch (error) {
-      openStart();
-      complain(error.message);
+      if (!signal.aborted) complain(error.message);
     }
-    busy = false;
+    starting = null;
     progress("");
   };
+}
+
+function begin(key, onStarted) {
+  form.reset();
+  choose([]);
+  dialog.close();
+  onStarted(key);
+  send({ key, name: key }, { do: "resume" });
 }
 
 function add(files) {
@@ -75,13 +82,14 @@ function choose(files) {
   show($("#chosen"), papers.map(chip));
 }
 
-async function start() {
+/** Has the run made, and leaves it paused, so that it costs nothing while Cancel can still be pressed. */
+async function create(signal) {
   const filled = [...new FormData(form)].filter(([name, value]) => name !== "papers" && value !== "");
   const uploads = [];
   for (const file of papers) {
     progress(`Sending ${file.name}…`);
-    uploads.push(await upload(file));
+    uploads.push(await upload(file, signal));
   }
   progress("Reading the papers and starting…");
-  return startRun({ ...Object.fromEntries(filled), uploads });
+  return startRun({ ...Object.fromEntries(filled), uploads, paused: true }, signal);
 }

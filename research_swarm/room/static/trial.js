@@ -1,6 +1,6 @@
 // One trial of a search: its parameters, diff, executions, images and logs.
 
-import { ask } from "./confirm.js";
+import { confirm } from "./confirm.js";
 import { send } from "./dock.js";
 import { h, show } from "./dom.js";
 import { diff, table } from "./parts.js";
@@ -40,7 +40,7 @@ function parts(run, trial) {
       trial.trial > 0 && trial.status !== "halted" && halt,
     ),
     h(
-      "p.standing",
+      "p.byline",
       badge(trial.status),
       h("span", "score ", h("b", score(trial.score))),
       fresh,
@@ -65,5 +65,5 @@ const logName = (path) => `${path.includes("/verifier-") ? "Verifier's log" : "L
 
 async function haltBranch(run, trial) {
   const effect = `Nothing more will be built on trial ${trial} or on any that descends from it. Their scores stand. It cannot be undone.`;
-  if (await ask("Halt", h("p", effect))) send(run, { do: "halt", trial });
+  if (await confirm("Halt", h("p", effect))) send(run, { do: "halt", trial });
 }

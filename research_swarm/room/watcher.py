@@ -12,7 +12,7 @@ _COARSEST_CLOCK_NS = 2 * 10**9
 _OWNER_EVERY_S = 0.5
 
 
-class Pulse:
+class RunWatcher:
     def __init__(self, root: Path) -> None:
         self._files = (str(root / JOURNAL), f"{root / JOURNAL}-wal")
         self._lock = str(root / ".state/owner.lock")
@@ -31,8 +31,8 @@ class Pulse:
         last, self._last = self._last, None if recent else stamps
         return stamps != last
 
-    def orphaned(self) -> bool:
-        """Whether the run has no owner, since one that dies writes nothing. It looks only now and then."""
+    def has_lost_owner(self) -> bool:
+        """Whether the run's lock is free, since an owner that dies writes nothing. It is tried only now and then."""
         if time.monotonic() < self._next_look:
             return False
         self._next_look = time.monotonic() + _OWNER_EVERY_S

@@ -11,23 +11,23 @@ from research_swarm.api.search import find_searches
 from research_swarm.contracts.errors import UserError
 from research_swarm.project import Project
 from research_swarm.room import views
-from research_swarm.room.pulse import Pulse
+from research_swarm.room.watcher import RunWatcher
 from research_swarm.store.files import digest
 from research_swarm.store.run import JOURNAL, Run
 
-_LOOK_EVERY_S = 1.0
+_REFRESH_EVERY_S = 1.0
 
 
-class Catalogue:
-    """A run is known to the page by its key, never by a path."""
+class RunList:
+    """The runs that the room shows. The page knows each by its key, never by a path."""
 
     def __init__(self, project: Project, runs_dir: Path, extra_runs: Sequence[Path]) -> None:
         self.project, self.runs_dir = project, runs_dir.resolve()
         self.closed = threading.Event()
         self.summaries: list[dict[str, Any]] | None = None
-        """Replaced, not altered, when anything in it changes."""
+        """A line for each run. The list is replaced, not altered, when anything in it changes."""
         self._extra = [folder.resolve() for folder in extra_runs]
-        self._known: dict[str, tuple[Pulse, dict[str, Any]]] = {}
+        self._known: dict[str, tuple[RunWatcher, dict[str, Any]]] = {}
         self._lock, self._pages, self._wake = threading.Lock(), 0, threading.Event()
 
     def __enter__(self) -> Self:
@@ -41,7 +41,7 @@ class Catalogue:
 
     def first(self) -> str:
         """The key of the run on which the page opens, if there is one."""
-        return self.key(self._extra[0]) if self._extra else next((run["key"] for run in self.look()), "")
+        return self.key(self._extra[0]) if self._extra else next((run["key"] for run in self.refresh()), "")
 
     def key(self, folder: Path) -> str:
         return folder.name if folder.parent == self.runs_dir else f"{folder.name}~{digest(str(folder))[:8]}"
@@ -53,7 +53,7 @@ class Catalogue:
 
     @contextmanager
     def watched(self) -> Iterator[None]:
-        """For as long as a page listens."""
+        """Keeps the list current for as long as a page listens."""
         self._pages += 1
         self._wake.set()
         try:
@@ -61,7 +61,7 @@ class Catalogue:
         finally:
             self._pages -= 1
 
-    def look(self) -> list[dict[str, Any]]:
+    def refresh(self) -> list[dict[str, Any]]:
         """Reads the runs that have changed. Those that need a person come first, then those at work, then the rest."""
         with self._lock:
             self._known = {key: self._summary(key, folder) for key, folder in self._folders().items()}
@@ -75,19 +75,19 @@ class Catalogue:
 
     def _keep_current(self) -> None:
         while not self.closed.is_set():
-            self._wake.wait(_LOOK_EVERY_S if self._pages else None)
+            self._wake.wait(_REFRESH_EVERY_S if self._pages else None)
             self._wake.clear()
-            self.look()
+            self.refresh()
 
-    def _summary(self, key: str, folder: str) -> tuple[Pulse, dict[str, Any]]:
-        pulse, summary = self._known.get(key) or (Pulse(Path(folder)), {})
-        if pulse.changed() or (summary.get("owned") and pulse.orphaned()):
+    def _summary(self, key: str, folder: str) -> tuple[RunWatcher, dict[str, Any]]:
+        watcher, summary = self._known.get(key) or (RunWatcher(Path(folder)), {})
+        if watcher.changed() or (summary.get("owned") and watcher.has_lost_owner()):
             try:
                 with Run(Path(folder)) as run:
                     summary = views.summary(run)
             except (UserError, OSError) as error:
                 summary = views.unreadable(Path(folder).name, str(error))
-        return pulse, {**summary, "key": key}
+        return watcher, {**summary, "key": key}
 
     def _folders(self) -> dict[str, str]:
         found = {self.key(folder): str(folder) for folder in self._extra}
