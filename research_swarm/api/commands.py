@@ -20,6 +20,7 @@ from research_swarm.engine.graph import require_known
 from research_swarm.engine.questions import Person, nobody
 from research_swarm.project import Project
 from research_swarm.project.team import saved_team
+from research_swarm.store.files import as_text
 from research_swarm.store.run import Run
 from research_swarm.store.views import owning
 from research_swarm.workflows import BUILT_IN, find_built_in, traits
@@ -92,7 +93,11 @@ def follow_up(
         if sources:
             from research_swarm.evidence import SourceStore
 
-            added = SourceStore(run.workspace / "sources").add(sources, notify)
+            passed_over: list[str] = []
+            added = SourceStore(run.workspace / "sources").add(sources, passed_over.append)
+            for line in passed_over:
+                notify(line)
+                run.journal.append(ev.PassedOver(text=as_text(line)))
             run.record([f"workspace/sources/{source.id}" for source in added], only_new=True)
         if delivered:
             run.journal.append(ev.FollowedUp(text=text, quick=quick))

@@ -69,7 +69,13 @@ def create(
             f"--source is for other workflows, such as research. Give {settings.workflow} its papers with --papers."
         )
     project.load_env()
-    papers = _find_papers(project, settings, inputs, notify)
+    passed_over: list[str] = []
+
+    def pass_over(text: str) -> None:
+        passed_over.append(as_text(text))
+        notify(text)
+
+    papers = _find_papers(project, settings, inputs, pass_over)
     team, workflow = load_team(project), workflow or built_in(settings)
     stages = _resolve(workflow, team, settings, until)
     preflight(settings, stages.values(), env)
@@ -82,10 +88,12 @@ def create(
     if as_text(place := str(runs_dir.resolve())) != place and any(stage.roles for stage in stages.values()):
         raise UserError(f"The path {place} is not UTF-8, so agents cannot work there. Choose another --runs-dir.")
     with runs.staging(runs_dir) as staged:
-        _populate(staged, papers, inputs, team, notify)
+        _populate(staged, papers, inputs, team, notify, pass_over)
         folder = staged.replace(runs.new_folder(runs_dir, objective, run_id))
     run = runs.start(folder, objective.strip(), settings)
     run.journal.append(ev.StagesDeclared(after={name: list(stage.after or ()) for name, stage in stages.items()}))
+    for text in passed_over:
+        run.journal.append(ev.PassedOver(text=text))
     runs.point_latest(folder)
     return run
 
@@ -104,7 +112,9 @@ def _resolve(workflow: Workflow, team: Team, settings: Settings, until: str | No
     return stages
 
 
-def _populate(folder: Path, papers: list[Source], inputs: Inputs, team: Team, notify: Notify) -> None:
+def _populate(
+    folder: Path, papers: list[Source], inputs: Inputs, team: Team, notify: Notify, pass_over: Notify
+) -> None:
     (folder / "workspace").mkdir()
     if data := inputs.data:
         if not data.exists():
@@ -126,7 +136,7 @@ def _populate(folder: Path, papers: list[Source], inputs: Inputs, team: Team, no
     if inputs.sources:
         from research_swarm.evidence import SourceStore
 
-        SourceStore(folder / "workspace/sources").add(inputs.sources, notify)
+        SourceStore(folder / "workspace/sources").add(inputs.sources, pass_over)
     if inputs.populate:
         inputs.populate(folder / "workspace")
     save_team(team, folder / "team")

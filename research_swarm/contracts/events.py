@@ -36,6 +36,13 @@ class RunStarted(Event):
     settings: Settings
 
 
+class PassedOver(Event):
+    """A file among the user's papers or sources was not read."""
+
+    text: str
+    """Names the file, and says why."""
+
+
 class RunResumed(Event):
     """An owner takes the run up, for the first time too."""
 

@@ -1,4 +1,4 @@
-"""The text of a document, be it a web page, a PDF or plain text."""
+"""The text of a document, be it a web page, a PDF, a Word file or plain text."""
 
 import re
 from contextlib import suppress
@@ -8,6 +8,8 @@ from research_swarm.contracts.errors import UserError
 from research_swarm.papers import markdown
 from research_swarm.papers.files import MAX_CHARACTERS, MAX_PAGES, decode
 from research_swarm.papers.labels import Reading
+
+WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
 
 def extract(data: bytes, name: str, content_type: str = "") -> Reading:
@@ -23,12 +25,20 @@ def extract(data: bytes, name: str, content_type: str = "") -> Reading:
             raise UserError(f"{name} is a scan, so it has no text that can be quoted.")
         lost = ", ".join(map(str, reading.pages_without_text))
         reading.notices = [f"These pages have no text: {lost}."] if lost else []
+    elif kind == WORD or (data.startswith(b"PK\x03\x04") and b"word/document" in data):
+        from research_swarm.papers.word import reader as word
+
+        reading = word.read(data, name)
     else:
         text = _decoded(data, name, header.get_content_charset())
         is_page = "html" in kind or re.match(
             r"(?is)\s*(?:<[?!][^>]*>\s*)*<(?:!doctype html|html|head|body)\b", text[:2000]
         )
-        reading = _web_page(text) if is_page else Reading([text], [], markdown.title(text))
+        reading = (
+            _web_page(text)
+            if is_page
+            else Reading([text], [], markdown.title(text), *markdown.byline(text), as_written=True)
+        )
     size = sum(len(page.strip()) for page in reading.pages)
     if not size:
         raise UserError(f"{name} holds no text that can be read.")

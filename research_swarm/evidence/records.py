@@ -63,6 +63,10 @@ class StoredSource(BaseModel):
     """Of `text.txt`."""
     parts: list[str]
     """The text in files small enough for one read each, relative to the source's folder."""
+    page_starts: list[int] = []
+    """For a PDF, the offset of each page in the text."""
+    is_text_file: bool = False
+    """Whether the text is a user's file as it was, so that its lines have the same numbers."""
     authors: list[str] = []
     year: int | None = None
     notices: list[str] = []

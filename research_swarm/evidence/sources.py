@@ -3,16 +3,17 @@
 import hashlib
 import re
 import tempfile
+from bisect import bisect
 from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
 from research_swarm.contracts.errors import Refusal, UserError
 from research_swarm.evidence import catalogues, fetching
-from research_swarm.evidence.extract import extract
+from research_swarm.evidence.extract import WORD, extract
 from research_swarm.evidence.records import Lead, StoredSource
 from research_swarm.papers import stored
 from research_swarm.papers.arxiv_ids import parse_id
@@ -22,7 +23,7 @@ from research_swarm.papers.labels import Reading
 from research_swarm.store.files import as_text, user_path
 
 MAX_FILES = 500
-_TYPES = {".pdf": "application/pdf", ".html": "text/html", ".htm": "text/html"}
+_TYPES = {".pdf": "application/pdf", ".docx": WORD, ".doc": WORD, ".html": "text/html", ".htm": "text/html"}
 
 
 class SourceStore:
@@ -46,6 +47,13 @@ class SourceStore:
         if not re.fullmatch(r"S[0-9]{1,9}", source_id) or not path.is_file():
             raise Refusal(f"There is no source {source_id!r}. Fetch it first, or use one of: {', '.join(self.all())}.")
         return path.read_bytes().decode()
+
+    def place(self, source: StoredSource, start: int) -> str:
+        """The file or address of a source, with the page or the line of an offset in its text."""
+        if source.page_starts:
+            return f"{source.address}, page {bisect(source.page_starts, start)}"
+        line = self.text(source.id).count("\n", 0, start) + 1
+        return f"{source.address}, line {line}" + ("" if source.is_text_file else f" of sources/{source.id}/text.txt")
 
     def altered(self) -> list[str]:
         """The ids of the sources whose text is gone or no longer has its recorded hash."""
@@ -95,7 +103,7 @@ class SourceStore:
         return self._keep("abstract", lead.url, lead.url, text.encode(), reading)
 
     def add(self, paths: Sequence[str | Path], notify: Notify = silent) -> list[StoredSource]:
-        """Store the user's files and folders: PDFs, web pages and any text.
+        """Store the user's files and folders: PDFs, Word files, web pages and any text.
 
         A file that was named and cannot be read is a UserError; one inside a folder is passed over through `notify`.
         """
@@ -106,18 +114,20 @@ class SourceStore:
                 raise UserError(f"{given} holds more than {MAX_FILES} files, the limit. Give a smaller folder.")
             before = len(added)
             for file in files:
+                address = as_text(Path(given.resolve().name, file.relative_to(given)).as_posix())
                 try:
                     data = read_bytes(file)
-                    reading = extract(data, str(file), _TYPES.get(file.suffix.lower(), ""))
+                    reading = extract(
+                        data, str(file) if file == given else address, _TYPES.get(file.suffix.lower(), "")
+                    )
                 except UserError as error:
                     if file == given:
                         raise
                     notify(f"Passed over: {error}")
                     continue
-                address = as_text(Path(given.resolve().name, file.relative_to(given)).as_posix())
                 added.append(self._keep("file", address, address, data, reading))
             if len(added) == before:
-                raise UserError(f"{given} holds no file with text. Sources are PDFs, web pages and text files.")
+                raise UserError(f"{given} holds no file with text. Give PDFs, Word files, web pages or text.")
         return added
 
     def _files_in(self, folder: Path, notify: Notify) -> Iterator[Path]:
@@ -127,7 +137,7 @@ class SourceStore:
             raise UserError(f"{folder} cannot be read: {error.strerror}. Check its permissions.") from error
         for entry in entries:
             if entry.is_symlink():
-                notify(f"Passed over: {entry} is a link. Name it as a source of its own to have it read.")
+                notify(f"Passed over: {Path(folder.name, entry.name)} is a link. Name it as a source to have it read.")
             elif not entry.is_dir():
                 yield entry
             elif not self.folder.resolve().is_relative_to(entry.resolve()):  # the runs may lie in the folder
@@ -139,6 +149,7 @@ class SourceStore:
         from filelock import FileLock
 
         text = reading.source_text or "\n\n".join(reading.pages)
+        paged = bool(reading.quotable) and not reading.source_text
         parts = {f"part-{number}.txt": part for number, part in enumerate(stored.split(text), 1)}
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder / ".lock"), tempfile.TemporaryDirectory(dir=self.folder, prefix=".") as scratch:
@@ -156,6 +167,10 @@ class SourceStore:
                 sha256=_sha256(data),
                 text_sha256=_sha256(text.encode()),
                 parts=list(parts),
+                page_starts=list(accumulate((len(page) + 2 for page in reading.pages[:-1]), initial=0))
+                if paged
+                else [],
+                is_text_file=kind == "file" and reading.as_written,
                 authors=reading.authors,
                 year=reading.year,
                 notices=reading.notices,

@@ -51,6 +51,7 @@ def _merge(printed: Reading, source: Reading) -> Reading:
     return replace(
         printed,
         title=source.title or printed.title,
+        authors=printed.authors or source.authors,
         anchors=anchors,
         notices=notices,
         tables=_tables(printed, source, disputed),

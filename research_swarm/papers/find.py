@@ -12,19 +12,20 @@ from research_swarm.papers import arxiv_ids
 from research_swarm.papers.files import MAX_PAPERS, check_size, is_passed_over, read_text, slug
 from research_swarm.papers.latex.project import is_main
 
-Kind = Literal["arxiv", "pdf", "text", "latex", "archive"]
+Kind = Literal["arxiv", "pdf", "text", "word", "latex", "archive"]
 Notify = Callable[[str], None]
 
 _KINDS: dict[str, Kind] = {
     ".pdf": "pdf",
     **dict.fromkeys((".md", ".markdown", ".txt"), "text"),
+    ".docx": "word",
     ".tex": "latex",
     **dict.fromkeys((".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz"), "archive"),
 }
 _LATEX_COMPANIONS = {".bib", ".bbl", ".bst", ".sty", ".cls"}
 _ID_LIST = re.compile(r"(?i)(?:(?:papers?|arxiv)[\W_]*)?ids?(?:\W.*)?\.(?:json|txt|csv|ya?ml)")
 _WEEK = re.compile(r"(?i)(?:week|wk|w)[\W_]*(\d+)(?!\d).*")
-_TAKEN = "Papers are .pdf, .md, .txt or .tex files, LaTeX folders or archives, or arXiv ids in paper_ids.json."
+_TAKEN = "Papers are .pdf, .docx, .md, .txt or .tex files, LaTeX folders or archives, or arXiv ids in paper_ids.json."
 
 
 @dataclass(frozen=True)
@@ -150,9 +151,9 @@ def _from_collection(folder: Path, notify: Notify) -> Iterator[Source]:
     entries = _entries(folder)
     used = _used_by_latex(entries)
     for entry in entries:
-        suffix = entry.suffix.lower()
+        suffix, name = entry.suffix.lower(), Path(folder.resolve().name, entry.name)
         if entry in used or entry.stem.lower() in ("readme", "license"):
-            notify(f"Passed over {entry}: it is not a paper of its own.")
+            notify(f"Passed over {name}: it is not a paper of its own.")
         elif entry.is_dir():
             if _has_main(_entries(entry)):
                 yield _latex_folder(entry)
@@ -161,7 +162,7 @@ def _from_collection(folder: Path, notify: Notify) -> Iterator[Source]:
         elif suffix in _KINDS or _ID_LIST.fullmatch(entry.name) or (suffix == ".json" and _is_id_list(entry)):
             yield from _from_file(entry)
         else:
-            notify(f"Passed over {entry}: not a kind of file that can be read. Save it as a PDF if it is a paper.")
+            notify(f"Passed over {name}: not a kind of file that can be read. Save it as a PDF if it is a paper.")
 
 
 def _from_file(path: Path) -> Iterator[Source]:

@@ -18,6 +18,7 @@ from research_swarm.papers.files import MAX_CHARACTERS, MAX_PAGES, read_bytes, r
 from research_swarm.papers.find import Notify, Source, silent
 from research_swarm.papers.labels import Reading
 from research_swarm.papers.latex import project
+from research_swarm.papers.passages import LINES
 from research_swarm.store.files import as_text
 
 if TYPE_CHECKING:
@@ -76,6 +77,12 @@ def _local_job(source: Source) -> _Job:
         data = read_bytes(path)
         reader.check(data, source.source)
         return _Job(_digest(data), lambda folder: reader.read(read_bytes(path), source.source, folder))
+    if source.kind == "word":
+        from research_swarm.papers.word import reader as word
+
+        data = read_bytes(path)
+        reading = word.read(data, source.source)
+        return _Job(_digest(data), lambda folder: reading)
     if source.kind == "text":
         text = read_text(path)
         if not text.strip():
@@ -142,6 +149,7 @@ def _build(job: _Job, folder: Path) -> None:
         shutil.copytree(cached, folder)
         paper = stored.load(folder)
         made = [*paper.page_images, *(name for a in paper.anchors for name in (a.image, a.cells) if name)]
+        made += [LINES] * bool(paper.page_images)
         if all((folder / name).is_file() for name in ("pages.json", paper.text, *paper.parts, *made)):
             return
     # Cache cleaners remove single files, so a cached paper may be incomplete.

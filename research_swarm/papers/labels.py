@@ -35,6 +35,8 @@ class Reading:
     """The pages without running heads and page numbers, which a quote across two pages leaves out."""
     tables: dict[str, Table] = field(default_factory=dict)
     """By the id of their anchor."""
+    as_written: bool = False
+    """Whether the one page is the file's own text, line for line."""
     source_text: str = ""
     """The text from LaTeX, which is read in place of `pages` where a paper came in both forms."""
 
@@ -45,6 +47,19 @@ def arabic(number: str) -> str:
         return number
     values = [_ROMAN[letter] for letter in number]
     return str(sum(-v if v < after else v for v, after in zip(values, [*values[1:], 0], strict=True)))
+
+
+def roman(number: int) -> str:
+    """A number below 90 in Roman numerals; any other in digits."""
+    ones = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
+    return (
+        ones[number // 10].translate(str.maketrans("IV", "XL")) + ones[number % 10] if 0 < number < 90 else str(number)
+    )
+
+
+def subsection(section: int, letter: str, text: str) -> Anchor:
+    """The anchor of a lettered subsection, which is `sec-2.B` for the B of section II."""
+    return Anchor(id=f"sec-{section}.{letter}", text=text, printed=f"{roman(section)}.{letter}")
 
 
 def anchor_for(kind: str, printed: str, text: str = "", latex: str = "") -> Anchor:

@@ -11,6 +11,7 @@ from research_swarm.report import VALUES, links, markup, page, prose, to_html, t
 from research_swarm.report.facts import Facts
 from research_swarm.report.maths import mathml
 from research_swarm.report.placeholders import exact, number
+from research_swarm.report.quoted import Quoted
 from research_swarm.store import files
 from research_swarm.store.run import Run
 
@@ -56,6 +57,7 @@ def html_values(facts: Facts) -> dict[str, object]:
         "id": links.element_id,
         "image": partial(page.image, facts.run.workspace),
         "mathml": mathml,
+        "as_printed": Quoted(facts.sources.papers, facts.run.workspace).picture,
         "inline": partial(to_html.inline, sources=facts.sources, workspace=facts.run.workspace),
         "render": partial(to_html.to_html, sources=facts.sources, workspace=facts.run.workspace),
     }

@@ -1,5 +1,6 @@
 """What a report says, gathered once for the page and for its Markdown twin. Any part may be missing."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -96,6 +97,9 @@ class Facts:
             failures = [str(outcome) for outcome in state.stages[name].problems]
             why = f"The {name} stage was approved although its checks failed."
             yield Notice("Override.", why, failures, grave=True)
+        if skipped := [re.sub(r"^Passed over:? ", "", text) for text in state.passed_over]:
+            more = [f"And {len(skipped) - 20} more, which the journal names."] * (len(skipped) > 20)
+            yield Notice("Not all files were read.", "These were passed over.", skipped[:20] + more)
         if state.settings.scripted:
             why = "Its replies were written beforehand. The tools, checks and measurements are real."
             yield Notice("The model was scripted.", why)

@@ -24,6 +24,8 @@ def _run(state: RunState, event: ev.Event) -> None:
         case ev.RunStarted():
             state.run_id, state.objective, state.settings = event.run_id, event.objective, event.settings
             state.started_at = event.at
+        case ev.PassedOver():
+            state.passed_over.append(event.text)
         case ev.RunResumed():
             state.settings, state.status, state.last_error = event.settings, "running", None
             state.unconfined |= not event.sandboxed

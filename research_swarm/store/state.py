@@ -107,6 +107,7 @@ class RunState(Record):
     questions: dict[int, ev.Asked] = Field(default_factory=dict)
     """Those that are open, by `seq`."""
     notes: list[Note] = Field(default_factory=list)
+    passed_over: list[str] = Field(default_factory=list)
     follow_ups: list[ev.FollowedUp] = Field(default_factory=list)
     round: int = 0
     updates: list[Update] = Field(default_factory=list)

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import typst
 
 from tests.web import web
 
@@ -24,6 +25,23 @@ def test_no_model_ranks_quotes_with_no_key(swarm):
     swarm.cli("verify", code=0)
     (swarm.workspace / "sources/S3/text.txt").write_text("Altered.")
     assert "sources/S3/text.txt" in swarm.cli("verify", code=1).stdout
+
+
+def test_a_quote_keeps_its_lines_and_names_its_place_and_the_report_names_what_was_not_read(swarm):
+    (notes := swarm.folder / "notes").mkdir()
+    (notes / "list.md").write_text(
+        "# List\n\nNothing of that kind is on this line.\n\nPebbles by beach:\n- north\n- south.\n"
+    )
+    (notes / "book.pdf").write_bytes(
+        typst.compile(b"A first page without them. #pagebreak() The pebbles weigh 3 grams each.")
+    )
+    (notes / "photo.bin").write_bytes(bytes(range(256)))
+    swarm.cli("ask", "pebbles", "--no-model", "--source", "notes", "--run-id", "run", code=0)
+    html, markdown = ((swarm.root / f"report.{kind}").read_text() for kind in ("html", "md"))
+    assert "Pebbles by beach:\n- north\n- south." in html and "    > Pebbles by beach:  \n    > " in markdown
+    for report in (html, markdown):
+        assert "notes/list.md, line 5" in report and "notes/book.pdf, page 2" in report
+        assert "Not all files were read." in report and "notes/photo.bin is not a text file" in report
 
 
 def test_no_model_pauses_when_no_service_answers(swarm):

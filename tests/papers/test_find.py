@@ -41,14 +41,14 @@ def test_two_folders_for_one_week_are_refused(tmp_path):
 
 
 def test_files_folders_and_ids_are_all_taken_under_distinct_ids(tmp_path):
-    files = dict.fromkeys(["My  Paper (v2).PDF", "a.md", "a.txt", "a-2.md", "论文.md", "src.tar.gz", "notes.docx"], "x")
+    files = dict.fromkeys(["My  Paper (v2).PDF", "a.md", "a.txt", "a-2.md", "论文.md", "src.tar.gz", "notes.odt"], "x")
     files |= {"paper_ids.json": "['hep-th/9901001']", "proj/main.tex": MAIN, "proj/fig.pdf": "x"}
     files |= {"loose.TEX": MAIN, "intro.tex": "x", "plot.pdf": "x"}
     lay_out(tmp_path / "week_1", files)
     said = []
     found = find_papers([], tmp_path, notify=said.append)
     assert [s.id for s in found] == ["a-2", "a", "a-3", "loose", "my-paper-v2", "hep-th-9901001", "proj", "src", "论文"]
-    assert any("notes.docx" in message for message in said)
+    assert any("notes.odt" in message for message in said)
 
 
 def test_a_given_folder_is_one_latex_paper_or_a_collection(tmp_path):

@@ -8,7 +8,7 @@ from pylatexenc import latex2text, latexwalker
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.paper import Anchor
 from research_swarm.papers import labels
-from research_swarm.papers.latex import macros, numbering, tabular, vocabulary
+from research_swarm.papers.latex import front_matter, macros, numbering, tabular, vocabulary
 from research_swarm.papers.latex.project import Flat
 from research_swarm.papers.latex.tabular import BREAK, CELL, ROW, RULE
 from research_swarm.papers.superscripts import lowered, raised
@@ -37,13 +37,10 @@ def read(flat: Flat, name: str) -> labels.Reading:
         raise UserError(f"{name} is empty: its document holds no text. Give the paper's main file, or the PDF.")
     title = " ".join(document.title.split())
     notices = flat.notices + [NO_IMAGES] * any(anchor.id.startswith("fig-") for anchor in document.anchors)
-    return labels.Reading(
-        [f"{title}\n\n{text}".strip()],
-        labels.first_of_each(document.anchors),
-        title,
-        notices=notices,
-        tables=document.tables,
-    )
+    authors, year = front_matter.find_authors(source), front_matter.find_year(source)
+    anchors = labels.first_of_each(document.anchors)
+    pages = [f"{title}\n\n{text}".strip()]
+    return labels.Reading(pages, anchors, title, authors, year, notices=notices, tables=document.tables)
 
 
 class _Document:

@@ -128,7 +128,7 @@ class Characters:
         base, last = runs[0][2], runs[0][0]
         for first, after, setting in runs:
             level = self._level(first, after, setting, base, size)
-            if level and self._near(last, first):
+            if level and (self._near(last, first) or (level > 0 and after < end and not self.text[after].isspace())):
                 found |= dict.fromkeys(range(first, after), level)
             else:
                 base = setting
@@ -151,13 +151,19 @@ class Characters:
             script = write(self.text[first:after])
             if len(script) == 2 and script[0] in "^_" and after not in levels and self.text[after:end][:1].isalnum():
                 script = f"{script[0]}{{{script[1]}}}"
-            out += self.text[start:first].rstrip() + script
+            before = self.text[start:first].rstrip()
+            opens = before and len(before) < first - start and self._space(start + len(before) - 1, first) > 0.24
+            out += before + " " * bool(opens) + script
             # pdfium breaks the line after a script, whether or not a space is printed there.
             start = after + len(self.text[after:end]) - len(self.text[after:end].lstrip())
             if after < start < end:
-                room = self.room(start)
-                out += " " * (room.left - self.room(after - 1).right > 0.15 * (self.setting(start).size or 10))
+                out += " " * (self._space(after - 1, start) > 0.15)
         return clean(out + self.text[start:end])
+
+    def _space(self, before: int, after: int) -> float:
+        """The space between two characters, in sizes of the larger."""
+        size = max(self.setting(before).size, self.setting(after).size) or 10
+        return (self.room(after).left - self.room(before).right) / size
 
     def _runs(self, start: int, end: int) -> Iterator[tuple[int, int, Setting]]:
         """The stretches that were each drawn at once, without the spaces around them."""
@@ -170,12 +176,12 @@ class Characters:
 
     def _level(self, first: int, after: int, setting: Setting, base: Setting, size: float) -> int:
         rise = (base.baseline - setting.baseline) / (base.size or size)
-        if -0.07 < rise < 0.15 or after - first > 30:
+        if -0.03 < rise < 0.15 or after - first > 30:
             return 0
         if base.size and setting.size:
             fits = 0.45 < setting.size / base.size < 0.92 and -0.5 < rise < 0.8
         else:
-            fits = -0.4 < rise < 0.65
+            fits = -0.4 < rise < -0.1 or 0 < rise < 0.65
         return (1 if rise > 0 else -1) if fits else 0
 
     def _near(self, before: int, after: int) -> bool:

@@ -10,13 +10,14 @@ from typing import Any
 from PIL import Image
 
 from research_swarm.papers.labels import Reading
-from research_swarm.papers.pdf import grid, images, line_numbers
+from research_swarm.papers.passages import PrintedLine, save_lines
+from research_swarm.papers.pdf import grid, images
 from research_swarm.papers.pdf.cells import Area, Phrase, read_area
 from research_swarm.papers.pdf.characters import Box, Characters
 from research_swarm.papers.pdf.columns import find_columns, under
 from research_swarm.papers.pdf.extents import Sheet, box_of
 from research_swarm.papers.pdf.layout import Layout, analyse
-from research_swarm.papers.pdf.lines import Line, Page, read_page
+from research_swarm.papers.pdf.lines import Line, Page, characters_of, read_page
 from research_swarm.papers.pdf.marks import CONTINUED, Mark, find_marks
 from research_swarm.papers.tables import Table, is_numeric
 
@@ -47,10 +48,16 @@ class Floats:
     folder: Path
 
     def add_to(self, reading: Reading) -> None:
+        lines: list[PrintedLine] = []
         for page in self.pages:
             with ExitStack() as stack:
                 view, image = self._view(stack, page, 0)
                 reading.page_images.append(images.save(image, self.folder, f"pages/page-{page.number}.png"))
+                lines += (
+                    PrintedLine(page.number, line.text, *(round(edge * view.sheet.scale) for edge in line.box))
+                    for line in page.lines
+                    if line.prose or not line.margin
+                )
                 for mark in (mark for mark in self.marks if mark.page is page):
                     turn = 0 if mark.kind != "table" else round(mark.lines[0].turn / 90) * 90 % 360
                     own = self._view(stack, page, turn)[0] if turn else view
@@ -59,6 +66,7 @@ class Floats:
                     name = f"crops/{mark.anchor.id}.png"
                     mark.anchor.image = images.save(images.stacked(crops), self.folder, name) if crops else None
                     mark.anchor.image = mark.anchor.image or reading.page_images[-1]
+        save_lines(lines, self.folder)
 
     def _view(self, stack: ExitStack, page: Page, turn: int) -> tuple[_View, Image.Image]:
         """A page as it is shown, or turned clockwise until `stack` closes."""
@@ -73,9 +81,7 @@ class Floats:
             layout.columns[page.number] = [(0, page.width)]
             marks = find_marks([page], layout, whole=False)[0]
         image, scale = images.page_image(source)
-        characters = Characters(source, stack.enter_context(closing(source.get_textpage())))
-        if page.strips:
-            line_numbers.erase(characters, page.strips)
+        characters = characters_of(source, stack.enter_context(closing(source.get_textpage())), page)
         return _View(source, Sheet.of(page, layout, marks, image, scale), characters), image
 
     def _read(self, view: _View, mark: Mark, turn: int, reading: Reading) -> list[Image.Image]:

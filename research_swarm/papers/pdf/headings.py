@@ -1,42 +1,92 @@
-"""The title, and the numbered headings: lines that stand out from the body and whose numbers follow one another."""
+"""The numbered headings: lines that stand out from the body, and whose numbers follow one another."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from research_swarm.contracts.paper import Anchor
 from research_swarm.papers import labels
-from research_swarm.papers.pdf.characters import SOFT_HYPHEN
 from research_swarm.papers.pdf.layout import Layout, follows
 from research_swarm.papers.pdf.lines import Line, Page
 from research_swarm.papers.pdf.marks import LEADERS, Mark
 
 _HEADING = re.compile(
-    r"(?:(?i:appendix|section|§)\s*)?(\d{1,2}(?:\.\d{1,2}){0,3}|[IVX]{1,5}(?=\.\s)|[A-Z](?:\.\d{1,2}){0,3})"
-    r"(?:[.:|、]?\s+(?:[|.]\s)?|\.?(?=[\u4e00-\u9fff]))(\S.*)"
+    r"(?:(?i:appendix|section|§)\s*)?(\d{1,2}(?:\.\d{1,2}){0,3}|[IVX]{1,5}(?= ?\.)|[A-Z](?:\.\d{1,2}){0,3})"
+    r"(?:[.:|、]?\s+(?:[|.]\s)?|\.?(?=[\u4e00-\u9fff])|\.(?=[A-Z](?:[^\W\d_]| [A-Z]{2})))(\S.*)"
 )
 _WORD = re.compile(r"[^\W\d_]{3}|[\u4e00-\u9fff] ?[\u4e00-\u9fff]|[A-Z]{2}")
 _NO_HEADING = re.compile(r"[=@]|\d\.\d+ \d|, [A-Z]\.|^\W{3}")
 """The signs of a formula, an address, a row of a table or a list of authors."""
+_BACK_MATTER = re.compile(r"(?i)r ?eferences|bibliography|a ?ppendi(?:x|ces)")
 _APPENDIX = 100
 """Appendix A counts as section 101."""
+_Number = tuple[int, ...]
 
 
-def find_headings(pages: list[Page], layout: Layout) -> list[Mark]:
-    """The longest run of candidates in which each number can follow the one before."""
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    page: Page
+    line: Line
+    printed: str
+    sure: bool
+    """Whether the line stands out. If not, it is only taken where the numbering asks for it."""
+    in_back_matter: bool
+
+
+class _Heading(NamedTuple):
+    candidate: _Candidate
+    number: _Number
+    kind: str
+    """`arabic`, `roman`, or `letter` for a subsection such as the B of section II."""
+
+
+def find_headings(pages: list[Page], layout: Layout) -> tuple[list[Mark], list[str]]:
+    """The longest run of candidates in which each number can follow the one before, and a notice of any left over."""
     candidates = list(_candidates(pages, layout))
-    best: dict[tuple[int, ...], tuple[float, list[Mark]]] = {(): (0, [])}
-    for number, mark in candidates:
-        options = [(score + step, marks) for last, (score, marks) in best.items() if (step := _step(last, number))]
-        if options:
-            score, marks = max(options, key=lambda option: option[0])
-            score += mark.certainty / 10
-            # Of two equal runs the later wins, since a table of contents comes first.
-            if number not in best or score >= best[number][0]:
-                best[number] = (score, [*marks, mark])
-    return max(best.values(), key=lambda option: option[0])[1]
+    best: dict[_Number, tuple[float, list[_Heading]]] = {(): (0, [])}
+    for candidate in candidates:
+        for last, (score, run) in list(best.items()):
+            for heading, worth in _readings(candidate, run):
+                if not (step := _step(last, heading.number)) or (step < 1 and not candidate.sure):
+                    continue
+                total = (
+                    score
+                    + (step * worth if candidate.sure else -0.01)
+                    + (candidate.line.size > 1.05 * layout.size) / 10
+                )
+                # Of two equal runs the later wins, since a table of contents comes first.
+                if heading.number not in best or total >= best[heading.number][0]:
+                    best[heading.number] = (total, [*run, heading])
+    run = _without_unsure_parents(max(best.values(), key=lambda option: option[0])[1])
+    taken = {heading.candidate for heading in run}
+    roman = (c for c in candidates if c.sure and re.fullmatch("[IVX]{2,}", c.printed) and c.line.text.isupper())
+    known = {heading.candidate.printed for heading in run}
+    left = [f'"{c.line.text[:40]}"' for c in roman if c not in taken and c.printed not in known]
+    notices = [f"The numbering of its sections is unclear around {left[0]}. Cite the page there."] if left else []
+    return list(map(_mark, run)), notices
 
 
-def _step(last: tuple[int, ...], number: tuple[int, ...]) -> float:
+def _readings(candidate: _Candidate, run: list[_Heading]) -> Iterator[tuple[_Heading, float]]:
+    """What a label may number after a run of headings, and how likely each reading is."""
+    printed = candidate.printed
+    dotted = bool(re.match(rf"{printed} ?\.", candidate.line.text))
+    top = next((heading for heading in reversed(run) if heading.kind != "letter"), None)
+    roman = top is not None and top.kind == "roman"
+    if dotted and re.fullmatch("[IVX]+", printed) and (roman or not top):
+        yield _Heading(candidate, (int(labels.arabic(printed)),), "roman"), 1.01
+    if dotted and len(printed) == 1 and printed.isalpha() and top and top.number[0] < _APPENDIX:
+        section, letter = run[-1].number[0], ord(printed) - 64
+        if not candidate.in_back_matter and len(top.number) == 1:
+            # Where the letters start again, the heading of the next section was missed.
+            restarts = roman and letter == 1 and run[-1].kind == "letter"
+            yield _Heading(candidate, (section + restarts, letter), "letter"), 1 if roman else 0.9
+    if not re.fullmatch("[IVX]{2,}", printed) and not (roman and printed[0].isdigit() and "." not in printed):
+        number = (int(part) if part.isdigit() else _APPENDIX + ord(part) - 64 for part in printed.split("."))
+        yield _Heading(candidate, tuple(number), "arabic"), 0.9 if roman else 1
+
+
+def _step(last: _Number, number: _Number) -> float:
     """1 if `number` comes right after `last`, less if a heading between them was missed, and 0 if it cannot follow."""
     if not last:
         return 0.5 if number == (0,) else _step((0,), number)
@@ -50,38 +100,52 @@ def _step(last: tuple[int, ...], number: tuple[int, ...]) -> float:
     return {0: 1.0, 1: 0.4, 2: 0.1}.get(missed, 0)
 
 
-def _candidates(pages: list[Page], layout: Layout) -> Iterator[tuple[tuple[int, ...], Mark]]:
-    roman = 0
+def _without_unsure_parents(run: list[_Heading]) -> list[_Heading]:
+    """The run without lettered subsections that could as well belong to a section whose heading was missed."""
+    sections = {heading.number[0] for heading in run if heading.number[0] < _APPENDIX}
+    return [h for h in run if h.kind != "letter" or h.number[0] + 1 in sections or h.number[0] == max(sections)]
+
+
+def _mark(heading: _Heading) -> Mark:
+    candidate, number, kind = heading
+    anchor = Anchor(id=f"sec-{candidate.printed}", text=candidate.line.written)
+    if kind == "roman":
+        anchor = labels.anchor_for("sec", candidate.printed, candidate.line.written)
+    elif kind == "letter":
+        anchor = labels.subsection(number[0], candidate.printed, candidate.line.written)
+    return Mark(anchor, candidate.page, [candidate.line])
+
+
+def _candidates(pages: list[Page], layout: Layout) -> Iterator[_Candidate]:
+    in_back_matter = False
     for page in pages:
         for before, line in zip([None, *page.lines], page.lines, strict=False):
+            in_back_matter = in_back_matter or (page.number > 1 and bool(_BACK_MATTER.fullmatch(line.text)))
             match = _HEADING.fullmatch(line.text)
-            if not match or not _stands_out(page, before, line, layout):
+            if not match or not line.upright or line.margin or line.size < 0.75 * layout.size:
                 continue
-            printed = match[1]
-            dotted = line.text.startswith(f"{printed}. ")
-            if dotted and re.fullmatch("[IVX]+", printed) and 0 < int(labels.arabic(printed)) - roman <= 2:
-                roman = int(labels.arabic(printed))
-                anchor, parts = labels.anchor_for("sec", printed, line.text), [roman]
-            elif dotted and roman and printed.isalpha():  # subsection B of section II is sec-2.B
-                anchor, parts = Anchor(id=f"sec-{roman}.{printed}", text=line.text), [roman, ord(printed[0]) - 64]
-            else:
-                anchor = Anchor(id=f"sec-{printed}", text=line.text)
-                parts = [int(part) if part.isdigit() else _APPENDIX + ord(part[0]) - 64 for part in printed.split(".")]
-            yield tuple(parts), Mark(anchor, page, [line], int(line.size > 1.05 * layout.size))
+            number, words = match.groups()
+            if LEADERS.search(words) or not _WORD.search(words) or (number.isalpha() and words[0].islower()):
+                continue
+            sure = _stands_out(page, before, line, layout, number, words)
+            plausible = words[0].isupper() and (line.font != layout.font or not (line.prose or words.endswith(".")))
+            if sure or (plausible and not number.isdigit() and not in_back_matter):
+                yield _Candidate(page, line, number, sure, in_back_matter)
 
 
-def _stands_out(page: Page, before: Line | None, line: Line, layout: Layout) -> bool:
-    match = _HEADING.fullmatch(line.text)
-    assert match
-    number, words = match.groups()
-    if not line.upright or line.margin or line.size < 0.88 * layout.size or line.widest_gap > 3 * line.size:
+def _stands_out(page: Page, before: Line | None, line: Line, layout: Layout, number: str, words: str) -> bool:
+    is_roman = bool(re.match(r"[IVX]+ ?\.", line.text))
+    if is_roman and words.isupper() and not _NO_HEADING.search(words):
+        return True
+    if line.size < 0.88 * layout.size or line.widest_gap > 3.5 * line.size:
         return False
-    if LEADERS.search(words) or not _WORD.search(words) or (number.isalpha() and words[0].islower()):
-        return False
+    lettered = number.isalpha() and line.last_font != layout.font and len(words) < 60 and words[-1].isalpha()
+    if lettered and line.text[1] == "." and before and before.text.endswith(".") and not _NO_HEADING.search(words):
+        return True
     if before and before.prose and before.font == line.font and follows(before, line):
         return False
     if line.size > 1.05 * layout.size:
-        return "@" not in words
+        return "@" not in words and not (number.isalpha() and words.count(",") > 2)
     if _NO_HEADING.search(words):
         return False
     # At the size of the body, a list item with a bold first word must not pass.
@@ -92,42 +156,4 @@ def _stands_out(page: Page, before: Line | None, line: Line, layout: Layout) -> 
         return not line.prose or not (before and follows(before, line))
     if starts_apart:
         return line.last_font != layout.font or "." in number or not line.prose
-    return words.isupper() or (ends_apart and (centred or "." in number))
-
-
-def find_title(pages: list[Page], stated: str) -> str:
-    """The title in the file's properties if the first pages print it, since it is often a file name or stale.
-
-    Otherwise the largest type in the upper part of the first page.
-    """
-    opening = _letters("".join(line.text for page in pages[:2] for line in page.lines[:40]))
-    page = next((page for page in pages[:2] if page.lines), None)
-    if page is None:
-        return "" if re.search(r"(?i)\.\w{2,4}$|untitled", stated) else " ".join(stated.split())
-    lines = [
-        line
-        for line in page.lines
-        if line.upright
-        and line.box.top < 0.6 * page.height
-        and len(_letters(line.text)) > 3
-        and "arXiv:" not in line.text
-    ]
-    printed = []
-    if lines:
-        largest = max(line.size for line in lines)
-        printed = [min((line for line in lines if line.size > 0.97 * largest), key=lambda line: line.box.top)]
-        for line in page.lines[page.lines.index(printed[0]) + 1 :][:3]:
-            same = abs(line.size - printed[0].size) < 0.3 and line.font == printed[0].font and not line.prose
-            # A line is continued only if it had to be broken, or ends on its own at a colon.
-            broken = printed[-1].box.width > 0.3 * page.width or printed[-1].text.endswith(":")
-            if not same or not broken or not 0 < line.box.middle - printed[-1].box.middle < 2 * largest:
-                break
-            printed.append(line)
-    title = " ".join(line.text for line in printed).replace(f"{SOFT_HYPHEN} ", "-").rstrip("∗*†‡ ")
-    if len(_letters(stated)) > max(3, len(_letters(title)) / 3) and _letters(stated) in opening:
-        return " ".join(stated.split())
-    return title
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.lower())
+    return words.isupper() or (ends_apart and (centred or not number.isdigit())) or (centred and is_roman)

@@ -48,7 +48,8 @@ def erase(characters: Characters, strips: list[Box]) -> None:
             return digits[0]
         return digits[0][: first - start] + " " * (last + 1 - first) + digits[0][last + 1 - start :]
 
-    characters.text = re.sub("[0-9]+", blank, characters.text)
+    if strips:
+        characters.text = re.sub("[0-9]+", blank, characters.text)
 
 
 def _touch(characters: Characters, before: int, after: int) -> bool:

@@ -64,14 +64,20 @@ def read_page(page: Any, number: int, strips: list[Box] | None = None) -> Page:
         characters = Characters(page, textpage)
         whole, guessed = characters.text, strips is None
         strips = line_numbers.find_strips(characters) if strips is None else strips
-        if strips:
-            line_numbers.erase(characters, strips)
-        lines = _lines(characters)
+        line_numbers.erase(characters, strips)
+        lines = _lines(characters, strips)
         if guessed and (clear := [strip for strip in strips if _stands_clear(strip, lines)]) != strips:
             characters.text, strips = whole, clear
             line_numbers.erase(characters, strips)
-            lines = _lines(characters)
+            lines = _lines(characters, strips)
         return Page(number, page.get_width(), page.get_height(), lines, strips)
+
+
+def characters_of(source: Any, textpage: Any, page: Page) -> Characters:
+    """The characters from which a page's lines were read."""
+    characters = Characters(source, textpage)
+    line_numbers.erase(characters, page.strips)
+    return characters
 
 
 def _stands_clear(strip: Box, lines: list[Line]) -> bool:
@@ -80,11 +86,15 @@ def _stands_clear(strip: Box, lines: list[Line]) -> bool:
     return sum(box.shares_columns(strip) for box in upright) <= 4 + 0.05 * len(upright)
 
 
-def _lines(characters: Characters) -> list[Line]:
+def _lines(characters: Characters, strips: list[Box]) -> list[Line]:
     rows: list[_Stretch] = []
     for fragment in _FRAGMENT.finditer(characters.text):
         start, end = fragment.span()
         boxes = characters.boxes(start, end)
+        if strips:
+            boxes = [
+                b for b in boxes if not any(b.shares_columns(s) and b.width < s.width + 12 for s in strips)
+            ] or boxes
         # pdfium starts a new line at every subscript, where a reader sees the same line go on.
         if rows and _goes_on(rows[-1][2], boxes[0]):
             rows[-1] = (rows[-1][0], end, rows[-1][2] + boxes)
@@ -121,10 +131,19 @@ def _line(characters: Characters, start: int, end: int, boxes: list[Box]) -> Lin
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     box, text = Box(min(lefts), min(tops), max(rights), max(bottoms)), clean(raw)
     size, _, turn = characters.setting(start)
+    levels = (
+        characters.levels(start, end, size or max(4, boxes[0].bottom - boxes[0].top), len(boxes))
+        if abs(turn) < 10
+        else {}
+    )
+    if start in levels:  # the line's type is not that of the mark which opens it
+        size = characters.setting(
+            next((n for n in range(start, end) if n not in levels and raw[n - start].strip()), start)
+        ).size
     size = round(size or boxes[0].bottom - boxes[0].top, 1)
     font = characters.font(start)
     line = Line(text, text, (start, end), box, size, font, characters.font(end - 1) if boxes[1:] else font, turn)
-    if line.upright and (levels := characters.levels(start, end, max(size, 4), len(boxes))):
+    if levels:
         line.written = characters.written(start, end, levels)
     line.widest_gap = max((left - right for left, right in zip(lefts[1:], rights, strict=False)), default=0)
     if closing_bracket := _BRACKETED_END.search(raw, max(0, len(raw) - 14)):

@@ -10,11 +10,14 @@ from typing import Any
 import pypdfium2
 
 from research_swarm.contracts.errors import UserError
+from research_swarm.papers.authors import common_words
 from research_swarm.papers.files import MAX_PAGES
 from research_swarm.papers.labels import Reading
-from research_swarm.papers.pdf.headings import find_headings, find_title
-from research_swarm.papers.pdf.layout import analyse, page_texts, wordy
-from research_swarm.papers.pdf.lines import Page, read_page
+from research_swarm.papers.pdf.byline import Byline
+from research_swarm.papers.pdf.front_matter import FrontMatter, stated_title
+from research_swarm.papers.pdf.headings import find_headings
+from research_swarm.papers.pdf.layout import Layout, analyse, page_texts, wordy
+from research_swarm.papers.pdf.lines import Page, characters_of, read_page
 from research_swarm.papers.pdf.marks import find_marks
 
 PDFIUM = threading.RLock()
@@ -42,21 +45,31 @@ def read(data: bytes, name: str, images: Path | None) -> Reading:
         layout = analyse(pages)
         readable = [page for page in pages if page.number not in unread]
         marks, notices = find_marks(readable, layout)
-        marks = sorted(
-            [*find_headings(readable, layout), *marks], key=lambda m: (m.page.number, m.page.lines.index(m.lines[0]))
-        )
+        headings, unclear = find_headings(readable, layout)
+        marks = sorted([*headings, *marks], key=lambda m: (m.page.number, m.page.lines.index(m.lines[0])))
         for mark in marks:
             mark.anchor.page = mark.page.number
         reading = Reading(page_texts(pages, margins=True), [mark.anchor for mark in marks], pages_without_text=unread)
         reading.quotable = page_texts(pages, margins=False)
-        reading.title = find_title([page for page in readable if page.number < 3], _property(document, "Title"))
-        reading.authors = _authors(_property(document, "Author"), reading.pages[0])
-        reading.notices = _scan_notices(unread, len(pages)) + notices
+        _add_front_matter(document, readable, layout, reading)
+        reading.notices = _scan_notices(unread, len(pages)) + notices + unclear
         if images:
             from research_swarm.papers.pdf.floats import Floats
 
             Floats(document, pages, layout, marks, images).add_to(reading)
         return reading
+
+
+def _add_front_matter(document: Any, readable: list[Page], layout: Layout, reading: Reading) -> None:
+    properties = {key: _property(document, key) for key in ("Title", "Author", "Subject")}
+    if not readable or readable[0].number > 2:
+        reading.title = stated_title(properties)
+        return
+    page, common = readable[0], common_words(" ".join(reading.quotable[:12]))
+    with closing(document[page.number - 1]) as source, closing(source.get_textpage()) as textpage:
+        heads = [line.text for other in readable[1:3] for line in other.lines if line.margin]
+        byline = Byline(characters_of(source, textpage, page), common)
+        FrontMatter(page, byline, layout, properties).add_to(reading, heads)
 
 
 def _agree_on_line_numbers(document: Any, pages: list[Page]) -> None:
@@ -115,12 +128,6 @@ def _property(document: Any, key: str) -> str:
         return str(document.get_metadata_value(key))
     except UnicodeError:
         return ""
-
-
-def _authors(stated: str, first_page: str) -> list[str]:
-    """The file's author property, unless it names whoever owned the computer."""
-    names = [name.strip() for name in re.split(r"[,;]|\band\b", stated) if name.strip()]
-    return names if names and names[0].split()[-1].lower() in first_page.lower() else []
 
 
 def _scan_notices(unread: list[int], total: int) -> list[str]:

@@ -28,5 +28,7 @@ def digest(context: Context) -> None:
         for rank, p in enumerate(passages, 1)
     ]
     files.write(context.workspace / turn.evidence, Evidence(claims=claims).model_dump_json(indent=1))
-    searched = Digest(answered=found.answered, notes=found.notes)
+    sources = store.all()
+    places = {c.id: store.place(sources[p.source_id], p.start) for c, p in zip(claims, passages, strict=True)}
+    searched = Digest(answered=found.answered, notes=found.notes, places=places)
     files.write(context.workspace / turn.path("digest.json"), searched.model_dump_json(indent=1))

@@ -76,3 +76,5 @@ class Digest(Record):
 
     answered: list[str]
     notes: list[str]
+    places: dict[str, str] = Field(default_factory=dict)
+    """By a quote's id, its file or address and its page or line."""
