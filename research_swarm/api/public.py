@@ -22,6 +22,7 @@ from research_swarm.store import run as runs
 from research_swarm.store.files import user_path
 from research_swarm.store.run import Run
 from research_swarm.workflows import BUILT_IN, built_in
+from research_swarm.workflows.adapting import with_borrowed_actions
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ async def _drive(project: Project, run: Run, options: Options, changes: dict[str
     if "on_event" in options:
         run.journal.listeners.append(options["on_event"])
     chosen = options.get("workflow")
-    own = None if isinstance(chosen, str) else chosen
+    own = with_borrowed_actions(chosen) if isinstance(chosen, Workflow) else None
     session = launch.Session(workflow=own, changes=changes, until=options.get("until"), person=person)
     return await launch.drive(project, run, session)
 

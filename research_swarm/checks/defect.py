@@ -9,10 +9,12 @@ from research_swarm.contracts.handins import Defect
 from research_swarm.contracts.outcome import Outcome
 
 # As Python and pytest print them.
-_FRAME_IN_CODE = re.compile(r'^(E? *File "(\./)?code/|(\./)?code/\S+:\d+: )', re.MULTILINE)
+_FRAME_IN_CODE = re.compile(r'^(E? *File "[./]*code/|[./]*code/\S+:\d+: )', re.MULTILINE)
 _EXCEPTION = re.compile(r"^(?:E +)?(?:\w+\.)*(\w+(?:Error|Exception))\b", re.MULTILINE)
 _ON_PURPOSE = re.compile(r"^(?:> | {4}) *raise .*\n(?:[ ~^]*\n)*(?:E +)?[\w.]+(?::|$)", re.MULTILINE)
-_NEVER_STARTED = re.compile(r"can't open file|: No module named|^usage: |^bash: .*(syntax error|EOF)", re.MULTILINE)
+_NEVER_STARTED = re.compile(
+    r"can't open file|: No module named|no tests ran|^usage: |^bash: .*(syntax error|EOF)", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)

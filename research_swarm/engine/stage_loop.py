@@ -119,10 +119,10 @@ class StageLoop:
             self._require_machine()
             journal.append(ev.TurnEnded(stage=name, summary=summary))
 
-    def _require_machine(self) -> None:
+    def _require_machine(self, refusals: str = "") -> None:
         """What was done in a folder that has gone, or on a full disk, is not held against the agents."""
         self.run.require_in_place()
-        require_space(self.run.root)
+        require_space(self.run.root, output=refusals)
 
     def _check(self, *, attempt: bool = True) -> None:
         context = self.context()
@@ -130,7 +130,7 @@ class StageLoop:
         outcomes = run_checks(self.stage, context)
         if context.lab.stop.is_set():
             raise Interrupted
-        self._require_machine()
+        self._require_machine("\n".join(outcome.message for outcome in outcomes if outcome.status == "failed"))
         hashes, snapshot = files.hashes(self.run.workspace, self.stage.paths), self.run.snapshot(self.stage.name)
         self.run.journal.append(
             ev.Checked(stage=self.stage.name, outcomes=outcomes, snapshot=snapshot, files=hashes, attempt=attempt)

@@ -125,7 +125,7 @@ def run_job(folder: JobFolder, sandbox: Sandbox, scratch: Path, stop: threading.
     if not done.ok:
         require_space(folder.path, output=done.stderr)
     for log, text in zip(folder.logs, (done.stdout, done.stderr), strict=True):
-        for root in (link, folder.path):
+        for root in (os.path.relpath(link, folder.work), link, folder.path):
             text = text.replace(f"{root}/work/", "").replace(f"{root}/work", ".").replace(f"{root}/", "../")
         log.write_text(text, encoding="utf-8")
     error = None if done.ok else done.limit or f"exit code {done.exit_code}"

@@ -75,7 +75,7 @@ class Run:
         if self._owner.is_locked:
             return True
         try:
-            with filelock.FileLock(self._owner.lock_file).acquire(timeout=0.02, poll_interval=0.005):
+            with filelock.FileLock(self.private / "owner.lock").acquire(timeout=0.02, poll_interval=0.005):
                 return False
         except filelock.Timeout:
             return True

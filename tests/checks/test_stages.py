@@ -140,14 +140,17 @@ def test_data_is_fetched_once_with_leave_and_is_then_read_only(project):
 @pytest.mark.parametrize("name", [name for name in PROJECT if name.endswith(".json")])
 def test_checks_and_gates_cope_with_an_overridden_hand_in(project, name, broken):
     bench = project({name: broken}, mutation_budget_s=0)
-    failed = []
-    for stage in bench.stages.values():
-        failed += (
-            refusals(bench.check(stage.name, quick=stage.name == "code")) if stage.name != "code" or broken else []
-        )
-        assert all(section.title for section in (stage.show or (lambda _: []))(bench.context(stage.name)))
+    stages = list(bench.stages.values())
+    first = next(place for place, stage in enumerate(stages) if files.is_under(name, stage.paths))
+    (refusal,) = refusals(bench.check(stages[first].name))
+    assert refusal.startswith(f"{name} {'is not valid' if broken else 'does not exist'}")
+    # What cites a claim or a value that is now gone is refused. Every other stage works with what there is.
+    citing = {"summaries/mean.claims.json": ["plan", "deliver"], "code/trace.json": [], "reviews/review.json": []}
+    refused = [stage.name for stage in stages[first + 1 :] if refusals(bench.check(stage.name))]
+    assert refused == citing.get(name, ["deliver"]) + ["deliver"] * (first == 4)
+    for stage in stages[first:-1]:
+        assert stage.show(bench.context(stage.name)) or stage.name == "read"
         assert not stage.loop or loop(bench, stage.name, []) == []
-    assert name == "code/trace.json" or name in failed[0]
 
 
 def test_gates_show_crops_tolerances_verdicts_and_changes(project):

@@ -8,6 +8,7 @@ import gc
 import importlib
 import json
 import os
+import shutil
 import signal
 import sys
 import time
@@ -116,6 +117,8 @@ def _trial(work: dict[str, Any], series: dict[str, Any], seconds: float) -> dict
         time.sleep(0.003)
     found = (HERE / "found.json").read_text()
     output = (HERE / "output").read_text(errors="replace")[-1500:]
+    if shutil.disk_usage(HERE).free < 2**20:  # the files that filled it are about to be removed
+        sys.exit("No space left on device")
     trial = json.loads(found) if found else {"detail": f"pytest ended before it had a result. {output}"}
     return {**trial, "seconds": time.monotonic() - started, "log": (HERE / "log").read_text().splitlines()}
 

@@ -2,10 +2,12 @@
 
 import os
 
-from research_swarm.checks.handed_in import plan_of
-from research_swarm.contracts.handins import REVIEW, Hypothesis, Review
+from research_swarm.checks.handed_in import claims_of, plan_of
+from research_swarm.contracts.handins import REVIEW, Claim, Hypothesis, Review
+from research_swarm.contracts.points import labels
 from research_swarm.contracts.results import Metric
 from research_swarm.engine.context import Context
+from research_swarm.lab.grid import MAX_JOBS
 from research_swarm.report.placeholders import exact, number
 from research_swarm.report.sources import Sources
 from research_swarm.report.verdicts import criterion
@@ -52,10 +54,7 @@ def read(context: Context) -> str:
 
 def plan(context: Context) -> str:
     """The claims that a hypothesis may cite, and the data at hand."""
-    claims = [
-        f"{key}{'' if claim.value is None else f' (value {exact(claim.value)})'}: {claim.text}"
-        for key, claim in Sources.of(context.run).claims.items()
-    ]
+    claims = [claim_line(key, claim) for key, claim in claims_of(context).items()]
     return join(
         "Fix what will be built and what would count as success, before anything is measured. The planner works "
         "from summaries/ and writes plans/plan.md and plans/plan.json. Everything that the objective asks for must "
@@ -64,6 +63,19 @@ def plan(context: Context) -> str:
         data(context),
         limits(context),
     )
+
+
+def claim_line(key: str, claim: Claim) -> str:
+    """A claim as a planner needs it: its number, or the points of its cells."""
+    numbers = f" ({_points(claim)})" if claim.cells else "" if claim.value is None else f" (value {exact(claim.value)})"
+    return f"{key}{numbers}: {claim.text}"
+
+
+def _points(claim: Claim) -> str:
+    values: dict[str, dict[str, None]] = {}
+    for name, value in (pair for cell in claim.cells for pair in labels(cell.at).items()):
+        values.setdefault(name, {})[value] = None
+    return f"{len(claim.cells)} cells at " + ", ".join(f"{name}={'|'.join(found)}" for name, found in values.items())
 
 
 def code(context: Context) -> str:
@@ -83,13 +95,18 @@ def experiment(context: Context) -> str:
     """The metrics to write, and the data at hand."""
     found = plan_of(context)
     hypotheses = found.hypotheses if found else []
-    metrics = dict.fromkeys(name for hypothesis in hypotheses for name in hypothesis.metrics)
+    tables = {h.target_claim: claim for h in hypotheses if (claim := claims_of(context).get(h.target_claim or ""))}
     return join(
         "Measure what the plan's hypotheses are about, by calling code/. The experimenter writes scripts and "
-        "experiments.json in experiments/. When the turn ends, the engine runs each experiment once a seed and works "
-        "out the verdicts. A contradicted hypothesis is a result, and is not to be repaired.",
-        listed("Metrics, each to be written by exactly one experiment", metrics),
-        listed("Hypotheses", map(_hypothesis, hypotheses)),
+        "experiments.json in experiments/. When the turn ends, the engine runs the jobs and works out the verdicts. "
+        "A contradicted hypothesis is a result, and is not to be repaired.",
+        listed(
+            "Hypotheses, whose metrics and coordinates are to be written under these names",
+            map(_hypothesis, hypotheses),
+        ),
+        listed(
+            "The cells to be measured", (f"{key}: {_points(claim)}" for key, claim in tables.items() if claim.cells)
+        ),
         f"Seeds: {found.seeds}." if found else "",
         data(context),
         limits(context),
@@ -198,7 +215,8 @@ def data(context: Context) -> str:
 def limits(context: Context) -> str:
     settings = context.settings
     return (
-        f"One experiment on one seed may take up to {settings.execution_timeout_s:g} s and "
+        f"One job may take up to {settings.execution_timeout_s:g} s and "
         f"{settings.execution_memory_mb} MB, {'with' if settings.network else 'without'} network. "
+        f"There may be {MAX_JOBS:,} jobs, of which {settings.jobs} run at a time. "
         f"This machine has {os.cpu_count()} CPU cores."
     )

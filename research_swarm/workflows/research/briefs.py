@@ -1,5 +1,7 @@
 """What each stage of a study is for."""
 
+from itertools import starmap
+
 from research_swarm.checks.handed_in import claims_of
 from research_swarm.contracts.study import HYPOTHESES, SUMMARY_FIGURE
 from research_swarm.engine.context import Context
@@ -37,7 +39,7 @@ def hypotheses(context: Context) -> str:
         "notes/hypotheses.md with the reason for each hypothesis and its threshold. The plan comes in the next "
         "stage. Each comparison and each ablation that the objective asks for needs an empirical hypothesis that "
         "could come out false. Once approved they are fixed, deviations and tolerances included.",
-        listed("Claims that a hypothesis may cite", (f"{k}: {c.text}" for k, c in claims_of(context).items())),
+        listed("Claims that a hypothesis may cite", starmap(briefs.claim_line, claims_of(context).items())),
         briefs.data(context),
         briefs.limits(context),
     )
