@@ -118,7 +118,7 @@ def _changes(run: Run, experiment: Experiment) -> tuple[list[str], list[str]]:
     prepared, source = Search(run).prepared, f"workspace/{SOURCE}/"
 
     def name_of(place: str, home: str) -> str:
-        return place.removeprefix(source).removeprefix(f"{home}/")
+        return files.as_text(place).removeprefix(source).removeprefix(f"{home}/")
 
     def rules(path: Path) -> object:
         return {key: value for key, value in json.loads(read_text(path)).items() if key not in _LABELS}
@@ -127,7 +127,7 @@ def _changes(run: Run, experiment: Experiment) -> tuple[list[str], list[str]]:
     now = {name_of(place, experiment.folder): files.sha256(path) for place, path in experiment.files.items()}
     if data := experiment.data and experiment.data.resolve():
         found = files.hashes(data) if data.is_dir() else {experiment.data.name: files.sha256(data)}
-        now |= {f"data/{name}": sha for name, sha in found.items()}
+        now |= {files.as_text(f"data/{name}"): sha for name, sha in found.items()}
     with suppress(ValueError):  # the search's own copy is damaged, which counts as a change
         if rules(run.root / source / prepared.folder / WORKFLOW) == rules(experiment.root / WORKFLOW):
             now[WORKFLOW] = then[WORKFLOW]

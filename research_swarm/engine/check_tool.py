@@ -7,7 +7,7 @@ from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.workflow import Stage
 from research_swarm.engine.checking import run_checks
 from research_swarm.engine.context import Context
-from research_swarm.store.files import is_under
+from research_swarm.store.files import as_text, is_under
 
 
 def try_checks(stage: Stage, context: Context, role: str = "", written: Sequence[str] = ()) -> str:
@@ -33,7 +33,7 @@ def try_checks(stage: Stage, context: Context, role: str = "", written: Sequence
     if theirs and not own:
         headline = "None of the files is yours."
     apart = ["Others have yet to write or mend these, so leave them:", *theirs] if theirs else []
-    return "\n".join([headline, *dict.fromkeys(_lines(own, "failed", "not checked")), *apart])
+    return as_text("\n".join([headline, *dict.fromkeys(_lines(own, "failed", "not checked")), *apart]))
 
 
 def _writers(stage: Stage, name: str) -> set[str]:

@@ -7,9 +7,10 @@ import shutil
 from research_swarm.demo.server import Call
 from research_swarm.store import files
 from research_swarm.store.release import pack
-from research_swarm.store.run import Run
+from research_swarm.store.run import Run, list_runs
 from tests import small
 from tests.harness import UNATTENDED
+from tests.optimize.kit import BOWL, Experiment, X
 from tests.room.rig import client_of, room_of
 
 CAFE, CAFF = os.fsdecode(b"caf\xe9"), os.fsdecode(b"caf\xe8")
@@ -31,7 +32,12 @@ def test_a_study_with_such_names_everywhere_is_delivered_shown_and_verified(swar
     shutil.move(swarm.paper, papers)
     swarm.paper = papers / "dice.md"
     touch = Call("Bash", {"command": r"echo Notes > experiments/$(printf 'caf\351').txt"})
-    swarm.model.script = small.script_with("experiment", {"experiments/roll.py": small.ROLL + SAVE}, after=[touch])
+    fetch = {"prepare_command": r"echo 1 > $DATA_DIR/$(printf 'fetch\351')"}
+    written = {
+        "experiments/roll.py": small.ROLL + SAVE,
+        "experiments/experiments.json": json.dumps(small.EXPERIMENTS | fetch),
+    }
+    swarm.model.script = small.script_with("experiment", written, after=[touch])
 
     swarm.start("--data", data, *UNATTENDED, code=0)
 
@@ -43,7 +49,7 @@ def test_a_study_with_such_names_everywhere_is_delivered_shown_and_verified(swar
     swarm.cli("verify", "--rerun", *UNATTENDED[2:], code=0)
     with room_of(swarm) as room, client_of(room.address) as client:
         names = [entry["name"] for entry in client.get("runs/run/browse/data").json()["entries"]]
-        assert names == [r"caf\xe8.csv", r"caf\xe9.csv"]
+        assert names == [r"caf\xe8.csv", r"caf\xe9.csv", r"fetch\xe9"]
         assert client.get("runs/run/files/data/caf%5Cxe9.csv").text == "a\n1\n"
     with Run(swarm.root) as run:
         pack(run)
@@ -51,6 +57,16 @@ def test_a_study_with_such_names_everywhere_is_delivered_shown_and_verified(swar
 
     (swarm.root / f"data/{CAFF}.csv").write_text("a\n2\n")
     assert r"data/caf\xe8.csv: It was changed" in swarm.cli("verify", code=1).stdout
+
+
+def test_a_search_with_such_a_name_is_launched_twice_and_verified(swarm):
+    mine = Experiment(
+        swarm, f'(out / "caf\\udce9.png").write_text("1")\n{BOWL}', {f"{CAFE}.txt": "Notes"}, search_space=X
+    )
+    for trials in (1, 2):
+        mine.launch("--proposer", "optuna", "--max-trials", trials)
+    assert mine.status()["trials"] == 2 and len(list_runs(mine.root / "journal")) == 1
+    swarm.cli("verify", mine.root, code=0)
 
 
 def test_a_runs_folder_in_which_no_agent_could_work_is_refused(swarm):
