@@ -1,7 +1,6 @@
 """What the engine costs beyond the model, on a scripted model. Run as `python -m benchmarks.engine`."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -63,7 +63,7 @@ def whole_run() -> None:
             bare.append(timed(lambda command=command: subprocess.run(command, env=swarm.env, check=True)))
             assert len(swarm.requests()) - before == count
         detail = f"{median(ours):.2f} s against {median(bare):.2f} s, {count} requests"
-        show("A whole run less its checks, against the bare SDK", median(ours) / median(bare), 1.3, detail)
+        show("A whole run less its checks, against the bare SDK", median(ours) / median(bare), 1.2, detail)
         for role, goal in (("director", 25), ("paper-reader", 20), ("coder", 32)):
             show(f"First request of the {role}", first[role].size / 1000, goal, unit="kB")
         prefixes = {(r.role, json.dumps([r.body["system"], r.body["tools"]])) for r in swarm.requests()[: 2 * count]}
@@ -89,7 +89,7 @@ def _recording(swarm: Swarm, first: dict[str, Request]) -> Path:
     def script(request: Request) -> Reply:
         reply = reproduce_script.script(request)
         if isinstance(reply, list) and reply[0].tool == "Agent" and len(request.body["tools"]) < len(tools["director"]):
-            return [Call("Agent", {**reply[0].input, "prompt": request.brief})]
+            return [Call("Agent", {**reply[0].input, "prompt": f"{reply[0].input['prompt']}\n\n{request.brief}"})]
         return reply
 
     swarm.model.script = script
@@ -126,14 +126,13 @@ def _start_up(swarm: Swarm) -> None:
 
 
 def many_papers() -> None:
-    def script(request: Request) -> Reply:
+    def script(papers: list[str], request: Request) -> Reply:
         time.sleep(2)
         if request.role == "director":
-            papers = re.findall(r"^- (dice\d):", request.brief, re.M)
             readers = [Call("Agent", {"subagent_type": "paper-reader", "description": p, "prompt": p}) for p in papers]
             overview = [[Call("Write", {"file_path": "summaries/_overview.md", "content": "All."})]] * (len(papers) > 1)
             return [readers, *overview, "Done."][request.step]
-        (paper,) = re.findall(r"^Paper (dice\d):", request.brief, re.M)
+        paper = request.delegation
         written = {
             name.replace("dice", paper): text.replace('"dice"', f'"{paper}"')
             for name, text in small.FILES["read"].items()
@@ -142,7 +141,7 @@ def many_papers() -> None:
         return [[Call("Read", {"file_path": f"papers/{paper}/text.txt"})], writes, "Done."][request.step]
 
     def read(count: int) -> float:
-        with scratch(script) as swarm:
+        with scratch(partial(script, [f"dice{number}" for number in range(count)])) as swarm:
             papers = [swarm.folder / f"dice{number}.md" for number in range(count)]
             for paper in papers:
                 paper.write_text(f"{small.PAPER}\nThis is {paper.stem}.\n")

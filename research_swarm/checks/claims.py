@@ -5,7 +5,7 @@ from pathlib import Path
 
 from research_swarm.checks.anchors import resolve
 from research_swarm.checks.cells import check_cells, check_coordinates
-from research_swarm.checks.quotes import Source
+from research_swarm.checks.quotes import SearchableText
 from research_swarm.checks.values import has_value, may_have_value
 from research_swarm.checks.view import StageView
 from research_swarm.contracts.base import Record
@@ -47,7 +47,7 @@ def judge_claims(context: StageView, paper: Paper) -> list[tuple[Claim, Outcome]
     from research_swarm.papers import page_texts
 
     folder, judged = context.workspace / "papers" / paper.id, list[tuple[Claim, Outcome]]()
-    text = Source("\n".join(page_texts(folder)))
+    text = SearchableText("\n".join(page_texts(folder)))
     for claim in context.load(CLAIMS.replace("<paper>", paper.id), Claims).claims:
         try:
             if any(other.id == claim.id and outcome.status != "failed" for other, outcome in judged):
@@ -62,7 +62,7 @@ def dropped_claims(context: StageView, paper: Paper) -> Dropped:
     return handins.load_if_valid(context.workspace, DROPPED.replace("<paper>", paper.id), Dropped) or Dropped(claims=[])
 
 
-def _check(claim: Claim, paper: Paper, text: Source, folder: Path) -> Outcome:
+def _check(claim: Claim, paper: Paper, text: SearchableText, folder: Path) -> Outcome:
     subject = f"{paper.id}#{claim.id}"
     _, part = resolve(claim.anchor, {paper.id: paper})
     check_coordinates(claim)
@@ -77,7 +77,7 @@ def _check(claim: Claim, paper: Paper, text: Source, folder: Path) -> Outcome:
     return quoted.model_copy(update={"message": f"{quoted.message} Each cell stands in its row and column."})
 
 
-def check_quote(claim: Claim, subject: str, text: Source, what: str, file: str) -> Outcome:
+def check_quote(claim: Claim, subject: str, text: SearchableText, what: str, file: str) -> Outcome:
     """Raises `Refusal` unless the quote is in the text of the paper or source (`what`), and the value in the quote."""
     if claim.quote not in text:
         near = text.nearest(claim.quote)

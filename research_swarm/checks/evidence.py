@@ -7,7 +7,7 @@ from functools import cache
 
 from research_swarm.checks.claims import check_quote
 from research_swarm.checks.handed_in import repeated
-from research_swarm.checks.quotes import Source
+from research_swarm.checks.quotes import SearchableText
 from research_swarm.checks.sources import evidence_files, store_of
 from research_swarm.checks.view import StageView
 from research_swarm.contracts.errors import Refusal
@@ -28,7 +28,7 @@ def quotes(context: StageView) -> Iterator[Outcome]:
     claims, altered = context.load(name, Evidence).claims, store.altered()
     others = (evidence for path, evidence in evidence_files(context.run).items() if path != name)
     taken = {claim.key: claim for evidence in others for claim in evidence.claims}
-    text_of = cache(lambda source: Source(store.text(source)))
+    text_of = cache(lambda source: SearchableText(store.text(source)))
     yield from repeated((claim.key for claim in claims), name)
     for claim in claims:
         try:

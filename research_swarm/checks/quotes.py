@@ -29,7 +29,7 @@ def fold(text: str) -> str:
     return "".join(map(_fold_character, text))
 
 
-class Source:
+class SearchableText:
     """A text in which quotes are looked up."""
 
     def __init__(self, text: str) -> None:

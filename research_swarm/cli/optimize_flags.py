@@ -71,6 +71,7 @@ def _add_launch(parser: ArgumentParser) -> None:
     add("--budget", type=float, metavar="USD", help="for the agents, over all launches")
     add("--model", help="one model for every role")
     add("--timeout", type=float, metavar="S", help="how long the model may stay silent")
+    add("--model-wait", type=float, metavar="S", help="how long an overload or a rate limit is waited out")
     add("--bash", choices=("ask", "sandbox", "deny"), help="the agents' commands (default: sandbox)")
     add("--network", action="store_true", help="give trials and commands the network")
     add("--no-sandbox", action="store_true", help="execute trials unconfined")

@@ -22,9 +22,9 @@ class _Parser(ArgumentParser):
         raise UserError(f"{self.prog}: {message}. See {self.prog} --help.")
 
 
-def build_parser(prog: str | None = None) -> ArgumentParser:
+def build_parser(prog: str | None = None, kind: type[ArgumentParser] = _Parser) -> ArgumentParser:
     prog = prog or program()
-    parser = _Parser(
+    parser = kind(
         prog,
         usage=f"{prog} [--objective TEXT] [options]\n       {prog} COMMAND ...",
         description="From papers and an objective to working code, measured results and a report.",

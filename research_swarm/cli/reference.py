@@ -1,7 +1,8 @@
 """Writes `docs/commands.md` from the parser. Run as `make docs`."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from research_swarm.cli.parser import build_parser
 
@@ -28,16 +29,49 @@ its path, or `latest`, the default. Every command takes `--project DIR`, to use 
 """
 
 
+class _Recorder(argparse.ArgumentParser):
+    """A parser that keeps what is added to it, since argparse has no public way to list that."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self.groups: dict[argparse.Action, str] = {}
+        """Each argument, with the title of its group."""
+        self.commands: dict[str, _Recorder] = {}
+        super().__init__(*arguments, **options)
+        self._record(self)
+
+    def add_argument_group(self, *arguments: Any, **options: Any) -> Any:
+        group = super().add_argument_group(*arguments, **options)
+        return self._record(group, group.title or "")
+
+    def add_mutually_exclusive_group(self, **options: Any) -> Any:
+        return self._record(super().add_mutually_exclusive_group(**options))
+
+    def add_subparsers(self, **options: Any) -> Any:
+        action = super().add_subparsers(**options)
+        self.commands = action.choices
+        return action
+
+    def _record(self, container: Any, title: str = "") -> Any:
+        add: Callable[..., argparse.Action] = container.add_argument
+
+        def add_and_keep(*names: str, **options: Any) -> argparse.Action:
+            self.groups[action := add(*names, **options)] = title
+            return action
+
+        container.add_argument = add_and_keep
+        return container
+
+
 def reference() -> str:
-    parser = build_parser("main.py")
-    (shared,) = (group for group in parser._action_groups if group.title == "how the run goes")
-    flags = [action.option_strings for action in shared._group_actions]
-    parts = [_OPENING, "## How the run goes\n", *_table(shared._group_actions), ""]
-    return "\n".join([*parts, *_command("Starting a run", parser, flags)])
+    parser = build_parser("main.py", _Recorder)
+    assert isinstance(parser, _Recorder)
+    shared = [action for action, title in parser.groups.items() if title == "how the run goes"]
+    parts = [_OPENING, "## How the run goes\n", *_table(shared), ""]
+    return "\n".join([*parts, *_command("Starting a run", parser, [action.option_strings for action in shared])])
 
 
-def _command(title: str, parser: argparse.ArgumentParser, shared: list[Sequence[str]]) -> Iterator[str]:
-    actions = [action for action in parser._actions if action.dest not in ("help", "project")]
+def _command(title: str, parser: _Recorder, shared: list[Sequence[str]]) -> Iterator[str]:
+    actions = [action for action in parser.groups if action.dest != "project"]
     has_shared = all(flag in [action.option_strings for action in actions] for flag in shared)
     if parser.get_default("handler"):
         summary = f"{parser.description[0].upper()}{parser.description[1:].rstrip('.')}." if parser.description else ""
@@ -45,14 +79,12 @@ def _command(title: str, parser: argparse.ArgumentParser, shared: list[Sequence[
         yield f"## {title}\n\n{summary}{also}\n"
         if rows := list(_table([action for action in actions if not (has_shared and action.option_strings in shared)])):
             yield from (*rows, "")
-    for action in actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for command in action.choices.values():
-                yield from _command(f"`{command.prog.removeprefix('main.py ')}`", command, shared)
+    for command in parser.commands.values():
+        yield from _command(f"`{command.prog.removeprefix('main.py ')}`", command, shared)
 
 
 def _table(actions: list[argparse.Action]) -> Iterator[str]:
-    shown = [a for a in actions if a.help != argparse.SUPPRESS and not isinstance(a, argparse._SubParsersAction)]
+    shown = [action for action in actions if action.help != argparse.SUPPRESS]
     yield from ["| Argument | Meaning |", "|---|---|"] if shown else []
     for action in shown:
         value = action.metavar or ("|".join(map(str, action.choices)) if action.choices else action.dest.upper())

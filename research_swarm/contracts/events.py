@@ -167,6 +167,7 @@ class SessionOpened(Event):
     """A controller's conversation, by which it is resumed."""
 
     lane: str
+    """The conversation's name, such as `director`."""
     session: str
 
 

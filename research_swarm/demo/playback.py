@@ -7,6 +7,8 @@ from pathlib import Path
 from research_swarm.demo.server import Call, Reply, Request
 from research_swarm.store import files
 
+_AGAIN = "Mend the last hand-in."
+
 
 @dataclass(frozen=True)
 class Part:
@@ -19,23 +21,31 @@ class Part:
     before: Sequence[Call] = ()
     after: Sequence[Call] = ()
     repair: Mapping[str, str] = field(default_factory=dict)
-    """What it hands in once the engine has refused `files`."""
+    """The files that the role hands in when its stage is repeated at once, as after a refusal."""
 
 
 def prepared(folder: Path, *paths: str) -> dict[str, str]:
+    """The text of each file under those paths of the folder."""
     return {name: (folder / name).read_text(encoding="utf-8") for name in files.walk(folder, paths)}
 
 
-def play(parts: Mapping[str, Part], request: Request) -> Reply:
-    """The reply follows from the request alone, so a run can be killed and resumed at any point."""
-    part = parts[request.stage]
-    if request.role != part.role:
-        delegation = {"subagent_type": part.role, "description": part.task, "prompt": f"{part.task}."}
-        return part.closing if request.step else [Call("Agent", delegation)]
-    written = part.repair if part.repair and "The engine refused" in request.brief else part.files
-    # The CLI overwrites only files that the agent has read, and an earlier attempt may have left some.
-    again = any(sign in request.brief for sign in ("Mandatory in this round", "The engine refused", "files are there"))
-    looks = [Call("Read", {"file_path": name}) for name in written] if again else []
+def play(parts: Mapping[str, Part | Sequence[Part]], request: Request) -> Reply:
+    """Plays each stage's parts. A reply follows from its request alone, so a run can be resumed at any point."""
+    cast = parts[request.stage]
+    cast = [cast] if isinstance(cast, Part) else cast
+    again = request.repeats_stage or request.delegation.endswith(_AGAIN)
+    if not (part := next((part for part in cast if part.role == request.role), None)):
+        return cast[0].closing if request.step else [_delegate(part, again) for part in cast]
+    written = part.repair if again and part.repair else part.files
+    reads = [Call("Read", {"file_path": name}) for name in written]
     writes = [Call("Write", {"file_path": name, "content": text}) for name, text in written.items()]
-    steps = [step for step in ([*part.before, *looks], writes, part.after) if step]
+    opening = [*part.before, *(reads if again else ())]
+    # The CLI overwrites only a file that the agent has read, and an earlier round may have left some.
+    refused = not all(ok for ok, _ in request.results[len(opening) :][: len(writes)])
+    steps = [step for step in (opening, writes, *((reads, writes) if refused else ()), part.after) if step]
     return steps[request.step] if request.step < len(steps) else part.closing
+
+
+def _delegate(part: Part, again: bool) -> Call:
+    prompt = f"{part.task}. {_AGAIN}" if again else f"{part.task}."
+    return Call("Agent", {"subagent_type": part.role, "description": part.task, "prompt": prompt})

@@ -1,6 +1,6 @@
 """The replies of the demo's study: five classifiers on scikit-learn's digits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import distribution
 from pathlib import Path
@@ -43,14 +43,5 @@ def parts() -> dict[str, list[Part]]:
     }
 
 
-def play_together(stages: Mapping[str, Sequence[Part]], request: Request) -> Reply:
-    """As `play`, where a stage may have several roles."""
-    cast = stages[request.stage]
-    if own := [part for part in cast if part.role == request.role]:
-        return play({request.stage: own[0]}, request)
-    calls = [Call("Agent", {"subagent_type": p.role, "description": p.task, "prompt": f"{p.task}."}) for p in cast]
-    return cast[0].closing if request.step else calls
-
-
 def script(request: Request) -> Reply:
-    return play_together(parts(), request)
+    return play(parts(), request)

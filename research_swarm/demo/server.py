@@ -22,7 +22,7 @@ def _text(content: Any) -> str:
 
 @dataclass
 class Request:
-    """One request of the CLI's, read as far as a script needs."""
+    """One request of the CLI's. Of the engine's wording it reads only the lines `Role:` and `Stage:`."""
 
     body: dict[str, Any]
     size: int
@@ -39,11 +39,15 @@ class Request:
         return found[1] if found else ""
 
     @cached_property
+    def _briefs(self) -> list[tuple[int, str]]:
+        """The place and the stage of each message that names one."""
+        said = ((i, _text(m["content"])) for i, m in enumerate(self.body["messages"]) if m["role"] != "assistant")
+        return [(place, stages[-1]) for place, text in said if (stages := _STAGE.findall(text))]
+
+    @property
     def _turn(self) -> list[dict[str, Any]]:
         """The messages from the latest brief on."""
-        messages: list[dict[str, Any]] = self.body["messages"]
-        briefs = [i for i, m in enumerate(messages) if m["role"] != "assistant" and _STAGE.search(_text(m["content"]))]
-        return messages[briefs[-1] if briefs else 0 :]
+        return list(self.body["messages"][self._briefs[-1][0] if self._briefs else 0 :])
 
     @cached_property
     def brief(self) -> str:
@@ -51,9 +55,18 @@ class Request:
         return _text(self._turn[0]["content"])
 
     @property
+    def delegation(self) -> str:
+        """The Director's own words to this agent, which precede the engine's."""
+        return _STAGE.split(self.brief)[0].strip()
+
+    @property
     def stage(self) -> str:
-        found = _STAGE.findall(self.brief)
-        return str(found[-1]) if found else ""
+        return self._briefs[-1][1] if self._briefs else ""
+
+    @property
+    def repeats_stage(self) -> bool:
+        """Whether the agent's previous brief was for the same stage."""
+        return len(self._briefs) > 1 and self._briefs[-2][1] == self.stage
 
     @property
     def step(self) -> int:

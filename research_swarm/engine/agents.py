@@ -25,15 +25,15 @@ class Agents:
 
     async def take_turn(self, stage: Stage, context: Context, stages: Sequence[Stage]) -> str:
         """One Director spans the run. A stage that finds it busy, or has another controller, gets its own session."""
-        lane = f"{stage.controller}-{stage.name}"
+        conversation = f"{stage.controller}-{stage.name}"
         if (
             stage.controller == DEFAULT_CONTROLLER
             and DIRECTOR not in self._busy
-            and lane not in context.run.state.sessions
+            and conversation not in context.run.state.sessions
         ):
-            lane = DIRECTOR
-        if lane not in self._controllers:
-            self._controllers[lane] = controller_package(stage.controller).create(lane)
+            conversation = DIRECTOR
+        if conversation not in self._controllers:
+            self._controllers[conversation] = controller_package(stage.controller).create(conversation)
         turn = Turn(
             stage=stage,
             context=context,
@@ -44,11 +44,11 @@ class Agents:
             allowed=partial(self._questions.allowed, stage.name),
             env=self._env,
         )
-        self._busy.add(lane)
+        self._busy.add(conversation)
         try:
-            return await self._controllers[lane].take(turn)
+            return await self._controllers[conversation].take(turn)
         finally:
-            self._busy.remove(lane)
+            self._busy.remove(conversation)
 
     def assign(self, context: Context, assignment: Assignment) -> str:
         """A turn of one role by itself, under the same policy and sandbox. It blocks, so call it in a thread."""

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from research_swarm.checks.quotes import Source, fold
+from research_swarm.checks.quotes import SearchableText, fold
 from research_swarm.checks.values import has_value, may_have_value
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -19,8 +19,8 @@ def test_a_passage_is_found_however_it_was_typeset(text, data):
     gaps = st.sampled_from(["", "", " ", "\n", "-\n", "\u00ad", "\ufffe", "\u00a0", "–"])
     plain = " ".join(text).replace("fi", "ﬁ").replace("ff", "ﬀ")
     printed = "".join(data.draw(st.sampled_from([c, c.upper()])) + data.draw(gaps) for c in plain)
-    assert quote in Source(printed)
-    assert all(fold(quote) in fold(passage) for passage in Source(printed).passages(quote))
+    assert quote in SearchableText(printed)
+    assert all(fold(quote) in fold(passage) for passage in SearchableText(printed).passages(quote))
 
 
 @seeded
@@ -28,24 +28,24 @@ def test_a_passage_is_found_however_it_was_typeset(text, data):
 def test_one_changed_letter_is_not_the_passage(text, data):
     printed = " ".join(text)
     place = data.draw(st.integers(0, len(printed) - 1))
-    assert f"{printed[:place]}z{printed[place + 1 :]}" not in Source(printed)
+    assert f"{printed[:place]}z{printed[place + 1 :]}" not in SearchableText(printed)
 
 
 @seeded
 @given(st.text(), st.text())
 def test_any_text_can_be_searched(quote, other):
-    source = Source(other + quote)
+    source = SearchableText(other + quote)
     assert (quote in source) == bool(fold(quote)) == bool(list(source.passages(quote)))
     assert isinstance(source.nearest(other[::-1]), str)
 
 
 @pytest.mark.parametrize(("quote", "text"), [("", "a"), (" - ", "a - b"), ("x = 1", "x ≠ 1"), ("65", "6.5")])
 def test_what_is_not_a_quote(quote, text):
-    assert quote not in Source(text)
+    assert quote not in SearchableText(text)
 
 
 def test_accents_and_quotation_marks_as_a_pdf_gives_them():
-    assert 'Erdős called it "naïve"' in Source("Erd˝os called it “na¨ive”")
+    assert 'Erdős called it "naïve"' in SearchableText("Erd˝os called it “na¨ive”")
 
 
 @seeded
@@ -128,4 +128,4 @@ def test_any_passage_can_be_searched_for_a_value(passage):
     [("set to 2", "set to 2⁵"), ("set to 2^5", "set to 2⁵"), ("is 8.3", "is 8.3 × 10⁻⁴"), ("10-4", "8.3 × 10⁻⁴")],
 )
 def test_a_quote_cannot_cut_a_power_from_its_number(quote, printed):
-    assert list(Source("It is set to 2⁵ and is 8.3 × 10⁻⁴.").passages(quote)) == [printed]
+    assert list(SearchableText("It is set to 2⁵ and is 8.3 × 10⁻⁴.").passages(quote)) == [printed]

@@ -129,7 +129,7 @@ def test_each_paper_has_its_own_reader_and_they_work_at_once(swarm):
         if request.step:
             return "Done."
         together.wait()
-        (paper,) = (paper for paper in ("dice", "coins") if f"Paper {paper}:" in request.brief)
+        paper = request.delegation
         written = {f"summaries/{paper}.md": "Notes.", f"summaries/{paper}.claims.json": '{"claims": []}'}
         return [Call("Write", {"file_path": name, "content": text}) for name, text in written.items()]
 
@@ -138,6 +138,13 @@ def test_each_paper_has_its_own_reader_and_they_work_at_once(swarm):
 
     assert swarm.statuses()["read"] == "approved"
     assert not together.broken
+    guided = {
+        (r.delegation, p)
+        for r in swarm.requests("paper-reader")
+        for p in ("dice", "coins")
+        if f"papers/{p}/text" in r.brief
+    }
+    assert guided == {("dice", "dice"), ("coins", "coins")}
 
 
 @pytest.mark.parametrize("sandbox", ["the machine's", "none"])

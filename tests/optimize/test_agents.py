@@ -38,17 +38,18 @@ def test_agents_draft_debug_and_improve_without_touching_the_judge_or_seeing_wha
     ]
 
     def script(request):
-        if request.role == "explorer" and "Trial 1 " not in request.brief:
+        opened = [earlier for earlier in swarm.requests(request.role) if not earlier.step]
+        if request.role == "explorer" and not any(earlier.role == "implementor" for earlier in swarm.requests()):
             return steps(request, [idea("Guess higher"), idea("guess higher!")])
         if request.role == "explorer":
             return steps(request, [idea("Guess ten")])
-        if "Draft by" in request.brief:
+        if len(opened) == 1:
             return steps(
                 request,
                 prying,
                 *write("def guess():\n    raise ValueError(open(__file__[:-11] + 'secret.txt').read())\n"),
             )
-        value = 6 if "Debug by" in request.brief else 10
+        value = 6 if len(opened) == 2 else 10
         note = [
             Call("mcp__swarm__post_note", {"text": f"I guessed {value}"}),
             Call("Bash", {"command": "git log --format=%s"}),

@@ -12,8 +12,6 @@ from research_swarm.report.prose import problems
 from research_swarm.workflows.reproduce import briefs
 from tests.report.conftest import ROOT
 
-STAGES = ["read", "plan", "code", "experiment", "review", "deliver"]
-
 
 def brief(stage, run):
     return getattr(briefs, stage)(Context(run=run, stage=stage, lab=Lab(run, Sandbox("none", ""))))
@@ -42,9 +40,21 @@ def test_all_that_the_last_brief_offers_is_accepted(sample):
     assert problems(" ".join(offered), sample) == []
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_a_brief_copes_with_an_empty_run(bare, stage):
-    assert "None" not in brief(stage, bare.run)
+@pytest.mark.parametrize(
+    ("stage", "absent"),
+    [
+        ("read", ["no papers"]),
+        ("plan", ["no claims", "no data files"]),
+        ("code", ["no data files"]),
+        ("experiment", ["no data files"]),
+        ("review", ["Nothing was measured"]),
+        ("deliver", ["Nothing was measured", "no figures"]),
+    ],
+)
+def test_a_brief_says_what_an_empty_run_lacks_and_opens_no_empty_list(bare, stage, absent):
+    text = brief(stage, bare.run)
+    assert [words for words in absent if words not in text] == []
+    assert [block for block in text.split("\n\n") if not block.strip() or block.rstrip().endswith(":")] == []
 
 
 def test_prompts_are_small_and_do_not_imitate_the_engines_lines():

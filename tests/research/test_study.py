@@ -4,13 +4,13 @@ import json
 import shutil
 import tarfile
 from dataclasses import replace
+from itertools import dropwhile
 
 import pypdfium2
 import pytest
 
 from research_swarm.contracts import events as ev
-from research_swarm.demo.playback import Part
-from research_swarm.demo.research_script import play_together
+from research_swarm.demo.playback import Part, play
 from research_swarm.demo.server import Call
 from tests import small
 from tests.harness import Swarm, needs_sandbox
@@ -73,14 +73,17 @@ def study(tmp_path_factory):
     with Swarm(tmp_path_factory.mktemp("study")) as swarm, web(swarm) as server:
         swarm.stages = stages(server.page)
 
+        def since_the_review():
+            return dropwhile(lambda earlier: earlier.role != "reviewer", swarm.requests())
+
         def script(request):
-            reworked = any("Mandatory in this round" in earlier.brief for earlier in swarm.requests("coder"))
+            reworked = any(earlier.stage == "04_implementation" for earlier in since_the_review())
             (reviewer, writer), experimenter = swarm.stages["06_analysis"], swarm.stages["05_experimentation"][0]
             if reworked:
                 cast = {"05_experimentation": [replace(experimenter, files=experimenter.repair)]}
             else:
                 cast = {"06_analysis": [replace(reviewer, files=reviewer.files | OBJECTION), writer]}
-            return play_together(swarm.stages | cast, request)
+            return play(swarm.stages | cast, request)
 
         swarm.model.script = script
         (swarm.folder / "goal.txt").write_bytes("Is a die fair?\r\n".encode("utf-8-sig"))

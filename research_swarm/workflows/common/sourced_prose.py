@@ -6,7 +6,7 @@ from functools import cache
 
 from markdown_it.token import Token
 
-from research_swarm.checks.quotes import Source
+from research_swarm.checks.quotes import SearchableText
 from research_swarm.checks.sources import store_of
 from research_swarm.checks.values import has_value
 from research_swarm.checks.view import StageView
@@ -21,7 +21,7 @@ def sourced_prose(context: StageView, name: str) -> list[Outcome]:
     """The user's own numbers may be repeated anywhere."""
     sources, tokens, state = Sources.of(context.run), markup.parser().parse(context.read(name)), context.run.state
     said = [state.objective, *(note.text for note in state.notes)]
-    text_of = cache(lambda source: Source(store_of(context.run).text(source)))
+    text_of = cache(lambda source: SearchableText(store_of(context.run).text(source)))
 
     def printed(key: str) -> list[str]:
         """A quote as its source prints it, since it could have been cut in the middle of a number."""
