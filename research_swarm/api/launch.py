@@ -76,7 +76,7 @@ def create(
         notify(text)
 
     papers = _find_papers(project, settings, inputs, pass_over)
-    team, workflow = load_team(project), workflow or built_in(settings)
+    workflow, team = workflow or built_in(settings), load_team(project)
     stages = _resolve(workflow, team, settings, until)
     preflight(settings, stages.values(), env)
     used = {skill for stage in stages.values() for skill in stage.skills}

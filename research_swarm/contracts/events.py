@@ -5,7 +5,7 @@ import re
 import time
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import ConfigDict, Field, JsonValue
 
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.outcome import Outcome, Section
@@ -17,6 +17,9 @@ RunStatus = Literal["running", "human_review", "paused", "failed", "cancelled", 
 
 class Event(Record):
     """Something that happened in a run. `type` is the class's name in snake case."""
+
+    # No agent is shown an event's format, and reading the docstrings of so many classes would slow each start.
+    model_config = ConfigDict(use_attribute_docstrings=False)
 
     type: ClassVar[str]
     types: ClassVar[dict[str, builtins.type["Event"]]] = {}

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
 
 
+@cache
 def describe_format(model: type[BaseModel]) -> str:
     """A JSON skeleton with types in place of values, and each field's description as a comment."""
     schema = model.model_json_schema()
