@@ -21,6 +21,7 @@ def make_researcher() -> tuple[str, AgentDefinition]:
             "Grep",
             "mcp__swarm__search_sources",
             "mcp__swarm__fetch_source",
+            "mcp__swarm__recall",
             "mcp__swarm__check_stage",
         ],
         skills=["research-paper-search", "literature-synthesis"],

@@ -16,10 +16,11 @@ from research_swarm.contracts.workflow import Stage, Workflow
 from research_swarm.engine import graph
 from research_swarm.engine.engine import Engine
 from research_swarm.engine.questions import Person, nobody
-from research_swarm.papers import Source, find_papers, ingest
+from research_swarm.papers import Source, find_papers, ingest, load_papers
 from research_swarm.project import Project
 from research_swarm.project.skills import holders
 from research_swarm.project.team import load_team, save_team, saved_team
+from research_swarm.recall.index import read_before, told
 from research_swarm.report import PAGES
 from research_swarm.store import run as runs
 from research_swarm.store.changes import changed_stages
@@ -89,11 +90,15 @@ def create(
         raise UserError(f"The path {place} is not UTF-8, so agents cannot work there. Choose another --runs-dir.")
     with runs.staging(runs_dir) as staged:
         _populate(staged, papers, inputs, team, notify, pass_over)
+        known = read_before(runs_dir, load_papers(staged / "workspace/papers").values())
         folder = staged.replace(runs.new_folder(runs_dir, objective, run_id))
     run = runs.start(folder, objective.strip(), settings)
     run.journal.append(ev.StagesDeclared(after={name: list(stage.after or ()) for name, stage in stages.items()}))
     for text in passed_over:
         run.journal.append(ev.PassedOver(text=text))
+    for paper, earlier in known.items():
+        run.journal.append(ev.ReadBefore(paper=paper, runs=earlier[:20]))
+        notify(told(paper, earlier))
     runs.point_latest(folder)
     return run
 

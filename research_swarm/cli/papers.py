@@ -13,6 +13,7 @@ from research_swarm.cli.text import one_line, plain, short
 from research_swarm.contracts.paper import Paper
 from research_swarm.papers import find_papers, ingest
 from research_swarm.project import Project
+from research_swarm.recall.index import read_before, told
 from research_swarm.store import files
 
 
@@ -34,6 +35,8 @@ def papers(project: Project, arguments: Namespace) -> int:
         folder = runs_dir(project, arguments).resolve() / "papers" / selection
         shutil.rmtree(folder, ignore_errors=True)
         read = ingest(sources, folder, notify)
+        for paper, earlier in read_before(runs_dir(project, arguments), read).items():
+            notify(told(paper, earlier))
         listed, lines = [_as_json(paper, folder) for paper in read], [_as_text(paper, folder) for paper in read]
     print(json.dumps({"papers": listed}, indent=2) if "json" in arguments else plain("\n".join(lines)))
     return 0

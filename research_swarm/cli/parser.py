@@ -39,6 +39,7 @@ def build_parser(prog: str | None = None, kind: type[ArgumentParser] = _Parser) 
     add_optimize(commands)
     _add_steering(commands)
     _add_looking(commands)
+    _add_across_runs(commands)
     _add_setting_up(commands)
     return parser
 
@@ -134,6 +135,14 @@ def _add_looking(commands: Any) -> None:
     flags.add_runs_dir(papers)
     papers.add_argument("--dry-run", action="store_true", help="only list what would be taken")
     papers.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _add_across_runs(commands: Any) -> None:
+    recall = command(commands, "recall", "recall:recall", "search earlier runs' papers, verdicts and findings")
+    recall.add_argument("text", nargs="+", metavar="TEXT", help="a few words")
+    recall.add_argument("--limit", type=int, metavar="N", help="how many hits to show (default: 20)")
+    recall.add_argument("--json", action="store_true", help="print JSON")
+    flags.add_runs_dir(recall)
 
 
 def _add_setting_up(commands: Any) -> None:

@@ -46,6 +46,13 @@ class PassedOver(Event):
     """Names the file, and says why."""
 
 
+class ReadBefore(Event):
+    """Earlier runs had one of this run's papers."""
+
+    paper: str
+    runs: list[str]
+
+
 class RunResumed(Event):
     """An owner takes the run up, for the first time too."""
 

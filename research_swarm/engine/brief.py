@@ -8,6 +8,7 @@ from research_swarm.contracts.team import DIRECTOR, Team
 from research_swarm.contracts.workflow import Stage
 from research_swarm.engine.context import Context
 from research_swarm.engine.prompts import skill_text
+from research_swarm.engine.starting_point import starting_point
 from research_swarm.papers import describe
 from research_swarm.store import files
 from research_swarm.store.memory import memory
@@ -28,6 +29,7 @@ def brief(stage: Stage, context: Context, team: Team, role: str, delegation: str
     sections = {
         "The user's objective, word for word": state.objective,
         "This stage": "\n\n".join(filter(None, (task, _places(stage, context, role)))),
+        "What this run starts from": starting_point(stage, run),
         "The run was interrupted, and has been resumed": _left_over(stage, context) if progress.turns_begun > 1 else "",
         "Your paper": _guide(stage, context, role, delegation),
         f"The engine refused the last hand-in; mend these ({attempt})": _bullets(problems),

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.errors import Refusal, UserError
 from research_swarm.contracts.workflow import Stage, Tool
 from research_swarm.engine.check_tool import try_checks
 from research_swarm.engine.context import Context
 from research_swarm.engine.questions import Questions
 from research_swarm.papers import tools as papers
+from research_swarm.recall.index import search
 
 
 class Nothing(BaseModel):
@@ -30,6 +31,10 @@ class Question(BaseModel):
 class Search(BaseModel):
     query: str
     max_results: int = Field(default=10, ge=1, le=papers.MAX_RESULTS)
+
+
+class Words(BaseModel):
+    text: str = Field(description="A few keywords")
 
 
 class PaperId(BaseModel):
@@ -65,6 +70,7 @@ def standard_tools(stage_of: Callable[[str], Stage], questions: Questions) -> li
         Tool("search_papers", "Searches arXiv.", Search, _search),
         Tool("download_paper", "Makes a paper on arXiv one of the run's papers.", PaperId, _download),
         Tool("read_paper", "Returns one part of the text of one of the run's papers.", PaperPart, _read),
+        Tool("recall", "Searches the papers, verdicts and findings of the user's earlier runs.", Words, _recall),
     ]
 
 
@@ -90,3 +96,17 @@ def _download(context: Context, given: PaperId) -> str:
 
 def _read(context: Context, given: PaperPart) -> str:
     return papers.read_paper(given.paper_id, given.part, context.workspace / "papers")
+
+
+def _recall(context: Context, given: Words) -> str:
+    try:
+        hits, whole = search(context.run.root.parent, given.text, 12, apart_from=context.run.root.name)
+    except UserError as error:
+        raise Refusal(str(error)) from None
+    if not hits:
+        return "No earlier run has these words."
+    head = (
+        f"From earlier runs{'' if whole else ', of which none has all the words'}. Use it to choose what to do, and "
+        "name the run where you rely on it. No number here is a result of this run: to report one, measure it again."
+    )
+    return "\n".join([head, *(f"- Run {hit.run} ({hit.day}), {hit}" for hit in hits)])

@@ -7,21 +7,12 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.words import CJK, COMMON_WORDS
 from research_swarm.evidence import catalogues
 from research_swarm.evidence.records import Found, Lead, Passage
 from research_swarm.evidence.searching import search
 from research_swarm.evidence.sources import SourceStore
 
-_COMMON = frozenset(
-    re.findall(
-        r"\w+",
-        "a about an and any are as at be been between but by can compare could describe did do does explain find for "
-        "from give has have how i if in into is it its me my not of on or our please s should summarise summarize tell "
-        "than that the their them there these they this to us was we were what when where which who why will with "
-        "would write you your",
-    )
-)
-_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _BOUNDARY = re.compile(
     r"(?P<paragraph>\n[ \t]*\n\s*|(?<=[.!?。])\n)|(?<=[.!?])(?<!\bal\.)(?<!\b\w\.)\s+(?![a-z\d])|(?<=[。！？])(?!\n)"
 )
@@ -33,7 +24,7 @@ def gather(request: str, store: SourceStore, max_sources: int = 8) -> Found:
 
     The result's notes name each service and each lead that failed.
     """
-    keywords = [word for word in dict.fromkeys(re.findall(r"\w[\w+-]*", request.lower())) if word not in _COMMON]
+    keywords = [word for word in dict.fromkeys(re.findall(r"\w[\w+-]*", request.lower())) if word not in COMMON_WORDS]
     found = search(" ".join(keywords[:12]) or request, max_sources)
 
     def keep(lead: Lead) -> str:
@@ -81,9 +72,9 @@ def rank_passages(request: str, texts: Mapping[str, str], limit: int = 20, per_s
 
 def _terms(text: str) -> list[str]:
     """Words without their commonest endings; pairs of characters in scripts that have no spaces."""
-    words = [word for word in re.findall(rf"[^\W_{_CJK}]+", text.casefold()) if word not in _COMMON]
+    words = [word for word in re.findall(rf"[^\W_{CJK}]+", text.casefold()) if word not in COMMON_WORDS]
     stems = [re.sub(r"(?<=\w{3})(?:ies|ing|ed|es|(?<!s)s|e|y)$", "", word) for word in words]
-    return stems + re.findall(rf"(?=([{_CJK}]{{2}}))", text)
+    return stems + re.findall(rf"(?=([{CJK}]{{2}}))", text)
 
 
 def _passages(text: str) -> Iterator[tuple[int, str]]:

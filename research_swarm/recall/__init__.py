@@ -1,0 +1,1 @@
+"""Search across runs: what earlier ones read, judged and found."""
