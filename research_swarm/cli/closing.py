@@ -22,7 +22,7 @@ _HEADLINES = {
 
 
 def closing_panel(run: Run, result: Result) -> RenderableType:
-    from research_swarm.workflows.reproduce.gates import verdict_table
+    from research_swarm.workflows.reproduce.results_gate import verdict_table
 
     state, (headline, colour) = run.state, _HEADLINES[result.exit_code]
     parts: list[RenderableType] = [Text(plain(error)) for error in result.errors]

@@ -1,5 +1,7 @@
 """A question and what it decides on, for the terminal."""
 
+import re
+
 from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.panel import Panel
@@ -65,4 +67,6 @@ def _colour(cell: str) -> str:
         "red": ("contradicted", "failed", "critical", "major"),
         "yellow": ("inconclusive", "human_review", "not checked", "stale", "paused"),
     }
+    if marked := re.search(r"(?<= )[✗?](?= |$)", cell) if re.match(r"[-+–]?\d|diverged|–", cell) else None:
+        return "red" if marked[0] == "✗" else "yellow"  # a cell of results that missed
     return next((colour for colour, words in colours.items() if cell.startswith(words)), "")

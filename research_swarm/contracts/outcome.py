@@ -49,7 +49,8 @@ class Section(Record):
     """What views place and style it by. `summary` is the agents' closing words; `unchecked` and `failed` list
     outcomes, each after "- "; `merge` says that approving merges a change into the user's repository."""
     text: str = ""
-    kind: Literal["text", "diff"] = "text"
+    kind: Literal["text", "diff", "figures"] = "text"
+    """In `figures`, each row starts with the caption of its image."""
     columns: list[str] = Field(default_factory=list)
     rows: list[list[str]] = Field(default_factory=list)
     images: list[str | None] = Field(default_factory=list)

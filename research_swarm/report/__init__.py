@@ -6,7 +6,9 @@ from research_swarm.store.run import Run
 PAGES = ("report.html", "report.md")
 """Under the run folder."""
 VALUES = "results/report_values.json"
-"""Under the workspace: each placeholder of the prose, with the value that was printed for it."""
+"""Under the workspace: each placeholder of the prose and each cell of a table, with what was printed for it."""
+PLOTS = "results/plots"
+"""Under the workspace: the plots that the engine drew."""
 
 
 def publish(run: Run) -> None:

@@ -8,16 +8,19 @@ import jinja2
 
 from research_swarm.contracts.study import SUMMARY_FIGURE
 from research_swarm.report import VALUES, links, markup, page, prose, to_html, to_markdown, verdicts
+from research_swarm.report.exhibits.gallery import save_plots
 from research_swarm.report.facts import Facts
 from research_swarm.report.maths import mathml
-from research_swarm.report.placeholders import exact, number
+from research_swarm.report.numbers import exact, number
 from research_swarm.report.quoted import Quoted
+from research_swarm.report.sources import place
 from research_swarm.store import files
 from research_swarm.store.run import Run
 
 _PARTS = {
     "verdicts": "Verdicts",
     "prose": "Report",
+    "added": "Cell by cell",
     "trace": "From paper to code",
     "review": "Review",
     "limits": "What is not established",
@@ -25,6 +28,8 @@ _PARTS = {
     "receipts": "Receipts",
     "run": "The run",
 }
+_MAX_OTHER_FIGURES = 12
+"""Of those that the prose does not show. A grid may save one at every point."""
 
 
 def write(run: Run) -> None:
@@ -34,18 +39,21 @@ def write(run: Run) -> None:
 
 def save(facts: Facts, as_html: str, as_markdown: str) -> None:
     """Writes a report's files with the values in its prose, and journals their hashes."""
-    values = json.dumps(prose.values(facts.prose, facts.run), indent=2) + "\n"
+    values = json.dumps(prose.printed_values(facts.prose, facts.sources), indent=2) + "\n"
     contents = {"report.html": as_html, "report.md": as_markdown, f"workspace/{VALUES}": values}
     for name, content in contents.items():
         files.write(facts.run.root / name, content)
     facts.run.record(contents)
+    gallery, texts = facts.sources.gallery, [facts.prose, *facts.summaries.values()]
+    asked = [exhibit for text in texts for exhibit in gallery.asked_in(text).values()]
+    save_plots(facts.run, [*asked, *(one.exhibit for one in facts.added)])
 
 
 def html(facts: Facts) -> str:
     """The text of `report.html`."""
     values = html_values(facts)
     parts = [
-        page.Part(title, page.fragment(f"{name}.html", **values), headed=name not in ("verdicts", "prose"))
+        page.Chapter(title, page.fragment(f"{name}.html", **values), headed=name not in ("verdicts", "prose"))
         for name, title in _PARTS.items()
     ]
     return page.render(facts.state.objective, parts, facts=facts.header, notices=facts.notices)
@@ -57,6 +65,8 @@ def html_values(facts: Facts) -> dict[str, object]:
         "id": links.element_id,
         "image": partial(page.image, facts.run.workspace),
         "mathml": mathml,
+        "exhibit": to_html.exhibit,
+        "inputs_function": (page.TEMPLATES / "inputs.sh").read_text(encoding="utf-8"),
         "as_printed": Quoted(facts.sources.papers, facts.run.workspace).picture,
         "inline": partial(to_html.inline, sources=facts.sources, workspace=facts.run.workspace),
         "render": partial(to_html.to_html, sources=facts.sources, workspace=facts.run.workspace),
@@ -75,7 +85,8 @@ def markdown(facts: Facts, template: str = "report.md", **more: object) -> str:
     )
     render = partial(to_markdown.to_markdown, sources=facts.sources)
     environment.globals["inline"] = partial(to_markdown.inline, sources=facts.sources)
-    text = environment.get_template(template).render(_values(facts) | more, render=render, address=to_markdown.address)
+    environment.globals.update(exhibit=to_markdown.exhibit, literal=to_markdown.literal)
+    text = environment.get_template(template).render(_values(facts) | more, render=render)
     return page.printable(text)
 
 
@@ -83,11 +94,15 @@ def _values(facts: Facts) -> dict[str, object]:
     tokens = markup.walk(markup.parser().parse(facts.prose))
     shown = {unquote(str(token.attrs["src"])) for token in tokens if token.type == "image"}
     shown.add(SUMMARY_FIGURE)  # the verdict table has the same plots
+    others = [(name, path) for name, path in facts.sources.figures.items() if name not in shown]
+    others.sort(key=lambda figure: figure[0] not in facts.sources.run_values.results.once_figures)
     return {
         "f": facts,
-        "other_figures": {name: path for name, path in facts.sources.figures.items() if name not in shown},
+        "other_figures": dict(others[:_MAX_OTHER_FIGURES]),
+        "figures_left_out": len(others[_MAX_OTHER_FIGURES:]),
         "number": number,
         "exact": exact,
         "interval": verdicts.interval,
-        "place": links.place,
+        "place": place,
+        "address": to_markdown.address,
     }

@@ -7,12 +7,14 @@ from contextlib import suppress
 from functools import cached_property
 
 from research_swarm.contracts.errors import Refusal
-from research_swarm.contracts.handins import PLAN, REPORT, REVIEW, Claim, Plan, Review
+from research_swarm.contracts.handins import REPORT, REVIEW, Hypothesis, Review
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.contracts.results import Receipt
 from research_swarm.report import history, trace, verdicts
+from research_swarm.report.exhibits.gallery import Added
+from research_swarm.report.links import exhibit_id
 from research_swarm.report.page import Notice
 from research_swarm.report.sources import Sources
+from research_swarm.report.untested import untested
 from research_swarm.store import files, handins
 from research_swarm.store.run import Run
 
@@ -23,18 +25,25 @@ class Facts:
     def __init__(self, run: Run) -> None:
         self.run, self.state, self.sources = run, run.state, Sources.of(run)
         self.results = self.state.results
-        self.metrics = self.results.metrics if self.results else {}
-        self.plan = handins.load_if_valid(run.workspace, PLAN, Plan)
+        self.measured = bool(self.results and self.results.has_values)
+        self.plan = self.sources.run_values.plan
         self.review = handins.load_if_valid(run.workspace, REVIEW, Review)
         self.prose, self.review_text = self._text(REPORT), self._text("reviews/review.md")
         self.rows = verdicts.rows(self.plan, self.state, self.sources)
         self.traced = trace.traced(run, self.plan, self.sources)
-        self.executions = history.executions(run)
+        self.jobs = history.Jobs(run)
         self.earlier = history.earlier_measurements(run)
 
     @property
+    def series(self) -> history.ListedSeries:
+        """The flat metrics, and each series that was printed before this is asked for."""
+        return history.ListedSeries.of(
+            {**(self.results.metrics if self.results else {}), **self.sources.run_values.shown}
+        )
+
+    @property
     def answer(self) -> str:
-        if not self.metrics:
+        if not self.measured:
             return "Nothing was measured."
         return verdicts.answer(self.rows) if self.rows else "The measurements test no hypothesis."
 
@@ -67,26 +76,27 @@ class Facts:
     def dropped(self) -> list[Outcome]:
         return [outcome for outcome in self.state.outcomes if "dropped" in outcome.data]
 
+    @cached_property
+    def untested(self) -> dict[str, str]:
+        return untested(self.rows, self.sources)
+
     @property
-    def untested(self) -> dict[str, Claim]:
-        tested = {row.hypothesis.claim for row in self.rows if row.ours}
-        return {key: claim for key, claim in self.sources.claims.items() if key not in tested}
+    def added(self) -> list[Added]:
+        """The tables and plots of the hypotheses that the prose does not show."""
+        return self.sources.gallery.added_to(self.prose)
+
+    def exhibit_of(self, h: Hypothesis) -> str:
+        """The id of the table or plot that shows a hypothesis's cells."""
+        name = self.sources.gallery.showing(h, self.prose) or next(
+            (a.name for a in self.added if a.hypothesis == h), ""
+        )
+        return name and exhibit_id(name)
 
     @property
     def summaries(self) -> dict[str, str]:
         """The readers' notes, which stand in for the prose where there is none."""
         names = [] if self.prose else files.walk(self.run.workspace, ["summaries"])
         return {name: self._text(name) for name in names if name.endswith(".md")}
-
-    @cached_property
-    def environments(self) -> list[Receipt]:
-        """One receipt for each distinct machine and set of packages, so that the page shows each once."""
-        receipts = (execution.receipt for execution in self.executions if execution.receipt)
-        return list({_environment(receipt): receipt for receipt in receipts}.values())
-
-    def environment_of(self, receipt: Receipt) -> int:
-        """Its place in `environments`, from 1."""
-        return [_environment(other) for other in self.environments].index(_environment(receipt)) + 1
 
     def _notices(self) -> Iterator[Notice]:
         state = self.state
@@ -105,14 +115,10 @@ class Facts:
             yield Notice("The model was scripted.", why)
         if unpriced := sorted({agent.controller for agent in state.agents.values()} - {"claude"}):
             yield Notice("Not all work is priced.", f"The cost below leaves out the work of {' and '.join(unpriced)}.")
-        if state.unconfined or state.settings.no_sandbox or any(r.sandbox == "none" for r in self.environments):
+        if state.unconfined or state.settings.no_sandbox or self.jobs.unconfined:
             yield Notice("No sandbox.", "Commands ran without a sandbox, so nothing kept them from this run's record.")
 
     def _text(self, name: str) -> str:
         with suppress(Refusal):
             return handins.read(self.run.workspace, name)
         return ""
-
-
-def _environment(receipt: Receipt) -> str:
-    return files.digest([receipt.machine, receipt.packages, receipt.sandbox])

@@ -1,59 +1,134 @@
-"""Every execution and measurement on record, whether it stands or not."""
+"""Every job and measurement on record, whether it stands or not, and as many of them as a page has room for."""
 
+import json
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Literal, Self
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
-from research_swarm.contracts.results import Receipt
+from research_swarm.contracts.points import describe
+from research_swarm.contracts.results import Metric, Receipt
+from research_swarm.lab.receipts import FOLDER
 from research_swarm.store import files, handins
 from research_swarm.store.run import Run
 
+MAX_RECEIPTS = 200
+"""Shown in full. A value of any other links to its receipt's file."""
+MAX_SEED_VALUES = 8000
+"""Listed in a table of receipts, over all its series."""
 _LOG_BYTES = 2000
-_ALL_LOG_BYTES = 400_000
+_ALL_LOG_BYTES = 200_000
 
 
 @dataclass(frozen=True)
-class Execution:
+class ListedJob:
     id: str
     experiment: str
     status: Literal["used", "superseded", "failed"]
     receipt: Receipt | None
     """None if its file is gone or damaged."""
-    logs: dict[str, str]
-    """The end of each log that is not empty."""
+
+    @property
+    def point(self) -> str:
+        return describe(self.receipt.params) if self.receipt else ""
+
+    @property
+    def command(self) -> str:
+        """What repeats it in a shell, after the lines that all jobs share."""
+        receipt = self.receipt
+        assert receipt
+        inputs = f' IN_DIR="$(inputs {shlex.quote(receipt.id)})"' * bool(receipt.needs)
+        params = f" PARAMS={shlex.quote(json.dumps(receipt.params))}" * bool(receipt.params or receipt.needs)
+        return f"export SEED={receipt.seed}{params}{inputs}; {receipt.command}"
 
 
-def executions(run: Run) -> list[Execution]:
+class Jobs:
     """In the order in which they ran."""
-    events = {event.receipt: event for event in run.journal.find(ev.Executed)}
-    receipts = {id: handins.load_if_valid(run.workspace, f"results/receipts/{id}.json", Receipt) for id in events}
-    used = set(run.state.results.receipts if run.state.results else ())
-    size = min(_LOG_BYTES, _ALL_LOG_BYTES // max(1, len(events)))
-    return [
-        Execution(
-            id=id,
-            experiment=event.experiment,
-            status="failed" if not event.ok else "used" if id in used else "superseded",
-            receipt=receipts[id],
-            logs=_logs(run, receipts[id], size),
-        )
-        for id, event in events.items()
-    ]
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @cached_property
+    def all(self) -> list[ListedJob]:
+        run = self._run
+        used = set(run.state.results.receipts if run.state.results else ())
+        return [
+            ListedJob(
+                id=id,
+                experiment=event.experiment,
+                status="failed" if not event.ok else "used" if id in used else "superseded",
+                receipt=handins.load_if_valid(run.workspace, f"{FOLDER}/{id}.json", Receipt),
+            )
+            for id, event in {event.receipt: event for event in run.journal.find(ev.Executed)}.items()
+        ]
+
+    @cached_property
+    def groups(self) -> dict[tuple[str, str], list[ListedJob]]:
+        """By experiment and status."""
+        found = defaultdict(list)
+        for job in self.all:
+            found[job.experiment, job.status].append(job)
+        return dict(found)
+
+    @cached_property
+    def shown(self) -> dict[str, ListedJob]:
+        """By id. Where there are too many, the first of each group, so that no failure is crowded out."""
+        places = {job.id: place for group in self.groups.values() for place, job in enumerate(group)}
+        kept = set(sorted(places, key=places.__getitem__)[:MAX_RECEIPTS])
+        return {job.id: job for job in self.all if job.id in kept}
+
+    @property
+    def unconfined(self) -> bool:
+        return any(job.receipt and job.receipt.sandbox == "none" for job in self.all)
+
+    @cached_property
+    def environments(self) -> dict[str, tuple[int, Receipt]]:
+        """Each distinct machine and set of packages of the jobs shown, with its number and one of its receipts."""
+        found = {_environment(job.receipt): job.receipt for job in self.shown.values() if job.receipt}
+        return {key: (number, receipt) for number, (key, receipt) in enumerate(found.items(), 1)}
+
+    def environment_of(self, receipt: Receipt) -> int:
+        return self.environments[_environment(receipt)][0]
+
+    def logs(self, receipt: Receipt) -> dict[str, str]:
+        """The end of each log that is not empty."""
+        found, size = {}, min(_LOG_BYTES, _ALL_LOG_BYTES // len(self.shown))
+        for name in receipt.logs:
+            with suppress(Refusal):
+                data = files.regular_file(self._run.workspace, name).read_bytes()
+                if data.strip():
+                    found[name] = "… " * (len(data) > size) + data[-size:].decode(errors="replace")
+        return found
+
+
+@dataclass(frozen=True)
+class ListedSeries:
+    """A table of receipts."""
+
+    metrics: Mapping[str, Metric]
+    seeds: int
+    """How many of each one's values are listed."""
+
+    @classmethod
+    def of(cls, metrics: Mapping[str, Metric], room: int = MAX_SEED_VALUES) -> Self:
+        return cls(metrics, max(1, room // max(1, len(metrics))))
 
 
 def earlier_measurements(run: Run) -> list[ev.Measured]:
-    """Those that differ from the results that stand, each once."""
-    found = {event.results.model_dump_json(): event for event in run.journal.find(ev.Measured)}
-    return [event for event in found.values() if event.results != run.state.results and event.results.metrics]
+    """Those whose values or verdicts differ from the results that stand, each once."""
+    found = {_gist(event): event for event in run.journal.find(ev.Measured) if event.results.has_values}
+    standing = run.state.measured and _gist(run.state.measured)
+    return [event for gist, event in found.items() if gist != standing]
 
 
-def _logs(run: Run, receipt: Receipt | None, size: int) -> dict[str, str]:
-    found = {}
-    for name in receipt.logs if receipt else ():
-        with suppress(Refusal):
-            data = files.regular_file(run.workspace, name).read_bytes()
-            if data.strip():
-                found[name] = "… " * (len(data) > size) + data[-size:].decode(errors="replace")
-    return found
+def _gist(measured: ev.Measured) -> str:
+    return measured.results.model_dump_json(exclude={"problems", "repeats"})
+
+
+def _environment(receipt: Receipt) -> str:
+    return files.digest([receipt.machine, receipt.packages, receipt.sandbox])

@@ -6,14 +6,14 @@ from typing import Literal
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.report import markup
-from research_swarm.report.placeholders import fill
-from research_swarm.report.sources import Sources
-
-_PLACES = {"eq": "Eq.", "alg": "Algorithm", "table": "Table", "fig": "Figure", "sec": "Section", "page": "page"}
+from research_swarm.report.exhibits.table import PrintedCell
+from research_swarm.report.numbers import DIVERGED
+from research_swarm.report.sources import Sources, place
+from research_swarm.store import files
 
 
 @dataclass(frozen=True)
-class Link:
+class Hyperlink:
     """A value or a citation as it is printed. It has no target if the run has no such thing."""
 
     text: str
@@ -33,53 +33,64 @@ def element_id(kind: str, name: str) -> str:
     return f"{kind}-" + re.sub(r"[^A-Za-z0-9_-]", lambda match: f".{ord(match[0]):x}.", name)
 
 
-def place(anchor: str) -> str:
-    """`Table 2` for `hll#table-2`, and nothing for a whole paper."""
-    label = anchor.partition("#")[2]
-    kind, _, number = label.partition("-")
-    return f"{_PLACES[kind]} {number}" if kind in _PLACES else label
+def exhibit_id(name: str) -> str:
+    return f"exhibit-{files.digest(name)[:8]}"
 
 
-def value(placeholder: str, sources: Sources, unit: str = "") -> Link:
+def value(placeholder: str, sources: Sources, unit: str = "") -> Hyperlink:
     """Our values lead to their receipts, and a paper's to its quote."""
     try:
-        filled = fill(placeholder, sources.quantities)
+        filled = sources.fill(placeholder)
     except Refusal:
-        return Link(f"{{{{{placeholder}}}}}{unit}", "unknown")
+        return Hyperlink(f"{{{{{placeholder}}}}}{unit}", "unknown")
+    unit = "" if filled.text == DIVERGED else unit
     if filled.hypothesis:
-        return Link(filled.text + unit, "planned", element_id("hypothesis", filled.hypothesis), placeholder)
+        return Hyperlink(filled.text + unit, "planned", element_id("hypothesis", filled.hypothesis), placeholder)
     if filled.metrics:
         kind: Literal["mixed", "ours"] = "mixed" if filled.claims else "ours"
-        return Link(filled.text + unit, kind, element_id("receipts", filled.metrics[0]), placeholder)
+        return Hyperlink(filled.text + unit, kind, element_id("receipts", filled.metrics[0]), placeholder)
     stored = filled.claims[0].partition("#")[0] in sources.stored
-    return Link(filled.text + unit, "source" if stored else "paper", element_id("claim", filled.claims[0]), placeholder)
+    return Hyperlink(
+        filled.text + unit, "source" if stored else "paper", element_id("claim", filled.claims[0]), placeholder
+    )
 
 
-def citations(content: str, sources: Sources) -> list[Link]:
+def of_cell(cell: PrintedCell) -> tuple[Hyperlink | None, Hyperlink | None]:
+    """A table's cell: our mean, if it is of a series with receipts, and the paper's value."""
+    name, paper = cell.entry.name, cell.entry.paper
+    return (
+        Hyperlink(cell.mean, "ours", element_id("receipts", name), name) if name else None,
+        Hyperlink(cell.paper, "paper", element_id("claim", paper.claim), paper.claim) if paper else None,
+    )
+
+
+def citations(content: str, sources: Sources) -> list[Hyperlink]:
     """One link for each key of a citation, numbered as in the list of references."""
     found = []
     for key, words in markup.cited(content):
         try:
             name, _ = sources.cite(key)
         except Refusal:
-            found.append(Link(f"@{key}", "unknown"))
+            found.append(Hyperlink(f"@{key}", "unknown"))
         else:
             number, claim = str(list(sources.citables).index(name) + 1), sources.claims.get(key)
             text = ", ".join(filter(None, [number, place(claim.anchor if claim else key), words]))
             if claim:
-                found.append(Link(text, "citation", element_id("claim", key), " ".join(claim.quote.split())[:400]))
+                found.append(Hyperlink(text, "citation", element_id("claim", key), " ".join(claim.quote.split())[:400]))
             else:
-                found.append(Link(text, "citation", element_id("source", name), sources.citables[name].title))
+                found.append(Hyperlink(text, "citation", element_id("source", name), sources.citables[name].title))
     return found
 
 
-def formula(latex: str, sources: Sources) -> tuple[str, list[Link]]:
+def formula(latex: str, sources: Sources) -> tuple[str, list[Hyperlink]]:
     """A formula with its placeholders filled in, and their links, which have to stand beside it."""
-    found: list[Link] = []
+    found: list[Hyperlink] = []
 
     def replace(match: re.Match[str]) -> str:
         link = value(match[1].strip(), sources)
         found.append(link)
+        if link.text == DIVERGED:
+            return rf"\text{{{DIVERGED}}}"
         return "?" if link.kind == "unknown" else "{" + link.text.replace("%", r"\%").replace(",", "{,}") + "}"
 
     return markup.IN_MATHS.sub(replace, latex), found

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
+from itertools import groupby
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
@@ -10,10 +12,15 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+from research_swarm.contracts.errors import Refusal
+from research_swarm.report.exhibits.layout import Layout, is_exhibit
 from research_swarm.report.tables import whole_table
 
 _MAX_DEPTH = 8
 _INLINE = {
+    "exhibit": re.compile(
+        r'\{\{(\s*(?:table|plot)\s(?:"[^"]{0,1500}"|[^{}"]){1,600}+)\}\}'
+    ),  # a caption may have braces
     "placeholder": re.compile(r"\{\{([^{}]{0,300})\}\}(?P<unit>%?)"),  # or a label would come between a value and its %
     "citation": re.compile(r"\[(@[^\[\]]{1,500})\]"),
     "math_inline": re.compile(r"\\\((.{1,2000}?)\\\)", re.S),
@@ -30,12 +37,43 @@ def _inline(state: StateInline, silent: bool) -> bool:
     for kind, pattern in _INLINE.items():
         # A link's label is measured in silent mode, where a citation would count as a link within the link.
         if (match := pattern.match(state.src, state.pos, state.posMax)) and not (silent and kind == "citation"):
+            if kind == "exhibit" and not is_exhibit(match[1].strip()):
+                continue
             if not silent:
-                token = state.push(kind, "", 0)
+                token = state.push("placeholder" if kind == "exhibit" else kind, "", 0)
                 token.content, token.info = match[1].strip(), match.groupdict().get("unit", "")
             state.pos = match.end()
             return True
     return False
+
+
+def _lift_exhibits(state: StateCore) -> None:
+    """A table or a plot becomes a block that holds its caption, and cuts in two a paragraph in which it stood."""
+    tokens: list[Token] = []
+    for token in state.tokens:
+        if token.type != "paragraph_close" or not any(map(_is_exhibit, tokens[-1].children or ())):
+            tokens.append(token)
+            continue
+        inline, opening = tokens.pop(), tokens.pop()
+        for lifted, group in groupby(inline.children or (), _is_exhibit):
+            own = list(group)
+            if lifted:
+                tokens += [part for exhibit in own for part in _exhibit_block(exhibit.content, state)]
+            elif any(child.content.strip(" .,;") for child in own):
+                tokens += [opening, inline.copy(children=own), token]
+    state.tokens[:] = tokens
+
+
+def _is_exhibit(token: Token) -> bool:
+    return token.type == "placeholder" and not token.level and is_exhibit(token.content)
+
+
+def _exhibit_block(placeholder: str, state: StateCore) -> list[Token]:
+    caption = Token("inline", "", 0, children=[])
+    with suppress(Refusal):  # whoever draws it will say so
+        caption.content = Layout.parse(placeholder).caption
+    caption.children = state.md.inline.parse(caption.content, state.md, state.env, [])
+    return [Token("exhibit_open", "", 1, info=placeholder), caption, Token("exhibit_close", "", -1)]
 
 
 def _flatten(state: StateCore) -> None:
@@ -59,6 +97,7 @@ def parser() -> MarkdownIt:
         allow_blank_lines=False,
     )
     markdown.block.ruler.at("table", whole_table, {"alt": ["paragraph", "reference"]})
+    markdown.core.ruler.after("inline", "exhibits", _lift_exhibits)
     markdown.core.ruler.push("flatten", _flatten)
     markdown.inline.ruler.before("escape", "swarm", _inline)
     return markdown
@@ -80,6 +119,11 @@ def placeholders(tokens: Iterable[Token]) -> list[str]:
         elif token.type in MATHS:
             found += [inner.strip() for inner in IN_MATHS.findall(token.content)]
     return found
+
+
+def exhibits(tokens: Iterable[Token]) -> list[str]:
+    """What stands between the braces of each table and plot."""
+    return [token.info for token in tokens if token.type == "exhibit_open"]
 
 
 def cited(content: str) -> list[tuple[str, str]]:

@@ -24,7 +24,7 @@ _TITLE_CHARACTERS = 240
 
 
 @dataclass(frozen=True)
-class Part:
+class Chapter:
     """A section of a page. A `body` that is not `Markup` is text."""
 
     title: str
@@ -43,7 +43,7 @@ class Notice:
     grave: bool = False
 
 
-def render(title: str, parts: Iterable[Part], *, facts: Sequence[str] = (), notices: Sequence[Notice] = ()) -> str:
+def render(title: str, parts: Iterable[Chapter], *, facts: Sequence[str] = (), notices: Sequence[Notice] = ()) -> str:
     """A whole page. Empty parts are left out, and a long title is shortened and can be unfolded."""
     style = (TEMPLATES / "style.css").read_text(encoding="utf-8")
     whole = " ".join(title.split())
@@ -81,6 +81,11 @@ def image(root: Path, name: str, description: str) -> Markup:
         return Markup('<span class="quiet">{} cannot be shown here; it is in the run folder.</span>').format(name)
     data = base64.b64encode(path.read_bytes()).decode()
     return Markup('<img alt="{}" src="data:image/{};base64,{}">').format(description, kind, data)
+
+
+def embedded_svg(svg: str) -> str:
+    """As an image's address."""
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
 
 
 def printable(text: str) -> str:

@@ -9,11 +9,14 @@ from markdown_it.token import Token
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.report import markup
-from research_swarm.report.placeholders import fill
+from research_swarm.report.exhibits.table import ResultTable
 from research_swarm.report.sources import Sources
 from research_swarm.report.tables import crowded_rows
 from research_swarm.report.typed_numbers import typed_numbers
 from research_swarm.store.run import Run
+
+MAX_CELLS, MAX_PLOTS = 2000, 12
+"""In all the tables and plots of one text, so that its page stays small."""
 
 
 def problems(text: str, run: Run) -> list[str]:
@@ -31,7 +34,7 @@ def problems(text: str, run: Run) -> list[str]:
 
 def unresolved(tokens: Sequence[Token], sources: Sources) -> list[str]:
     """The placeholders, citations and figures that the run does not have, and the table rows that do not fit."""
-    found = list(crowded_rows(tokens))
+    found = [*crowded_rows(tokens), *_oversized(tokens, sources)]
     for written, resolve in _references(tokens, sources):
         try:
             resolve()
@@ -48,17 +51,43 @@ def names_in(sources: Sources) -> list[str]:
 
 
 def values(text: str, run: Run) -> dict[str, str]:
-    """Each placeholder that can be filled, as written between its braces, with its printed value."""
-    known, found = Sources.of(run).quantities, {}
+    """Each placeholder that can be filled, as written between its braces, and each table's cell, as printed."""
+    return printed_values(text, Sources.of(run))
+
+
+def printed_values(text: str, sources: Sources) -> dict[str, str]:
+    found = {}
     for placeholder in markup.placeholders(markup.parser().parse(text)):
         with suppress(Refusal):
-            found[placeholder] = fill(placeholder, known).text
+            found[placeholder] = sources.fill(placeholder).text
+    added = {one.name: one.exhibit for one in sources.gallery.added_to(text)}
+    for name, table in (sources.gallery.asked_in(text) | added).items():
+        if isinstance(table, ResultTable):
+            for row, cells in table.rows:
+                places = (", ".join([*row, column]) for column in table.columns)
+                found |= {
+                    f"{name}: {at}": cell.numbers for at, cell in zip(places, cells, strict=True) if cell.entry.ours
+                }
     return found
+
+
+def _oversized(tokens: Sequence[Token], sources: Sources) -> Iterator[str]:
+    cells = plots = 0
+    for placeholder in markup.exhibits(tokens):
+        with suppress(Refusal):
+            exhibit = sources.gallery.get(placeholder)
+            cells += len(exhibit.cells) if isinstance(exhibit, ResultTable) else 0
+            plots += not isinstance(exhibit, ResultTable)
+    if cells > MAX_CELLS or plots > MAX_PLOTS:
+        limits = f"the limits are {MAX_CELLS:,} cells and {MAX_PLOTS} plots"
+        yield f"Its tables have {cells:,} cells in all and it has {plots} plots, and {limits}. Show fewer."
 
 
 def _references(tokens: Sequence[Token], sources: Sources) -> Iterator[tuple[str, Callable[[], object]]]:
     for placeholder in markup.placeholders(tokens):
-        yield f"The placeholder {{{{{placeholder}}}}}", partial(fill, placeholder, sources.quantities)
+        yield f"The placeholder {{{{{placeholder}}}}}", partial(sources.fill, placeholder)
+    for placeholder in markup.exhibits(tokens):
+        yield f"The {placeholder.split()[0]} {{{{{placeholder[:200]}}}}}", partial(sources.gallery.get, placeholder)
     for token in markup.walk(tokens):
         if token.type == "citation":
             for key, _ in markup.cited(token.content):

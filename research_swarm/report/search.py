@@ -20,11 +20,11 @@ def write(run: Run) -> None:
     standing.write_best(search)
     setup = search.setup
     parts = [
-        page.Part("Result", _answer(search) + staircase(search), headed=False),
-        page.Part("The winner", _winner(search)),
-        page.Part("Fresh seeds", Markup().join(_test(search, t) for t in search.trials.values() if t.verdict)),
-        page.Part("The board", _board(search)),
-        page.Part("Every trial", _trials(search)),
+        page.Chapter("Result", _answer(search) + staircase(search), headed=False),
+        page.Chapter("The winner", _winner(search)),
+        page.Chapter("Fresh seeds", Markup().join(_test(search, t) for t in search.trials.values() if t.verdict)),
+        page.Chapter("The board", _board(search)),
+        page.Chapter("Every trial", _trials(search)),
     ]
     facts = [
         run.state.run_id,

@@ -2,25 +2,29 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from statistics import median
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
+from urllib.parse import unquote
 
 from research_swarm.checks.sources import evidence_files, reference_checks, stored_sources
-from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.evidence import Reference
-from research_swarm.contracts.handins import CLAIMS, PLAN, Claim, Claims, Plan
+from research_swarm.contracts.handins import CLAIMS, Claim, Claims, Plan
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.contracts.paper import Paper
+from research_swarm.contracts.paper import Anchor, Paper
 from research_swarm.contracts.results import Results
 from research_swarm.contracts.study import SUMMARY_FIGURE
 from research_swarm.report import markup
-from research_swarm.report.placeholders import Quantity
+from research_swarm.report.exhibits.gallery import Gallery
+from research_swarm.report.placeholders import Filled, Quantity, fill, parts_of
+from research_swarm.report.run_values import RunValues
 from research_swarm.store import handins
 from research_swarm.store.run import Run
 
 if TYPE_CHECKING:
     from research_swarm.evidence import ReferenceCheck, StoredSource
+
+_PLACES = {"eq": "Eq.", "alg": "Algorithm", "table": "Table", "fig": "Figure", "sec": "Section", "page": "page"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,13 @@ class Citable:
         return " ".join([*(part if part[-1] in ".?!" else f"{part}." for part in parts), self.url]).strip()
 
 
+def place(anchor: str) -> str:
+    """`Table 2` for `hll#table-2`, and nothing for a whole paper."""
+    label = anchor.partition("#")[2]
+    kind, _, number = label.partition("-")
+    return f"{_PLACES[kind]} {number}" if kind in _PLACES else label
+
+
 def _line(authors: Sequence[str], *facts: object) -> str:
     named = ", ".join(authors[:3]) + " et al." * (len(authors) > 3)
     return ", ".join(str(fact) for fact in (named, *facts) if fact)
@@ -66,15 +77,8 @@ def _measured(results: Results, plan: Plan | None) -> dict[str, Quantity]:
         if isinstance(value, float)
     }
     for name, (metric, origin) in series.items():
-        if metric.mean is None:
-            continue
-        values = [value for value in metric.values if value is not None]
-        parts = {"low": metric.low, "high": metric.high, "median": median(values)}
-        parts |= {"min": min(values), "max": max(values), "sum": sum(values)}
-        found |= {f"{name}.{part}": Quantity(value, origin) for part, value in parts.items() if value is not None}
-    return found | {
-        name: Quantity(metric.mean, origin) for name, (metric, origin) in series.items() if metric.mean is not None
-    }
+        found |= {f"{name}.{part}": Quantity(value, origin) for part, value in parts_of(metric).items()}
+    return found | {name: Quantity(metric.mean, origin) for name, (metric, origin) in series.items()}
 
 
 def _of_paper(paper: Paper, check: "ReferenceCheck | None") -> Citable:
@@ -111,8 +115,9 @@ class Sources:
     """What `[@key]` may name, by key."""
     figures: dict[str, str]
     """Name to path under the workspace."""
-    stored: dict[str, "StoredSource"] = field(default_factory=dict)
-    seeds: int = 0
+    stored: dict[str, "StoredSource"]
+    run_values: RunValues
+    gallery: Gallery
 
     @classmethod
     def of(cls, run: Run, outcomes: Sequence[Outcome] = ()) -> Self:
@@ -125,21 +130,25 @@ class Sources:
         citables |= {key: _of_source(source) for key, source in stored.items()}
         claims: dict[str, Claim] = {}
         for paper in papers:
-            if found := handins.load_if_valid(run.workspace, CLAIMS.replace("<paper>", paper), Claims):
-                claims |= {f"{paper}#{claim.id}": claim for claim in found.claims}
+            if read := handins.load_if_valid(run.workspace, CLAIMS.replace("<paper>", paper), Claims):
+                claims |= {f"{paper}#{claim.id}": claim for claim in read.claims}
         for evidence in evidence_files(run).values():
             for claim in (claim for claim in evidence.claims if claim.source in stored):
                 claims.setdefault(claim.key, claim.as_claim())
             for reference in evidence.references:
                 citables.setdefault(reference.key, _of_reference(reference, checks.get(reference.key)))
         quantities = {key: Quantity(c.value, claim=key) for key, c in claims.items() if c.value is not None}
-        results = run.state.results
+        results, found = run.state.results, RunValues(run, claims)
         if results:
-            quantities = _measured(results, handins.load_if_valid(run.workspace, PLAN, Plan)) | quantities
+            quantities = _measured(results, found.plan) | quantities
         figures = dict(results.figures) if results else {}
         if (measured := run.state.measured) and SUMMARY_FIGURE in run.state.stages[measured.stage].files:
             figures[SUMMARY_FIGURE] = SUMMARY_FIGURE
-        return cls(papers, claims, quantities, citables, figures, stored, len(results.seeds) if results else 0)
+        return cls(papers, claims, quantities, citables, figures, stored, found, Gallery(found))
+
+    def fill(self, placeholder: str) -> Filled:
+        """Raises `Refusal` with what to write instead."""
+        return fill(placeholder, self.quantities, self.run_values)
 
     def cited_in(self, text: str) -> Self:
         """With only the citables that `text` cites or takes a value from, in the order of their first mention."""
@@ -147,6 +156,10 @@ class Sources:
         for token in markup.walk(markup.parser().parse(text)):
             if token.type == "citation":
                 names += [key.partition("#")[0] for key, _ in markup.cited(token.content)]
+            elif token.type == "image":
+                names.append(unquote(str(token.attrs["src"])).rpartition("#")[0])
+            elif token.type == "exhibit_open":
+                names += [h.cited.partition("#")[0] for h in self.run_values.hypotheses if h.cited]
             elif token.type in ("placeholder", *markup.MATHS):
                 names += [key.partition("#")[0] for key in self.claims if key in token.content]
         return replace(self, citables={name: self.citables[name] for name in names if name in self.citables})
@@ -157,23 +170,43 @@ class Sources:
 
     def cite(self, key: str) -> tuple[str, str]:
         """The citable thing and the place in it that `key` names. Raises `Refusal` if there is none."""
-        name, _, place = key.partition("#")
+        name, _, part = key.partition("#")
         if name not in self.citables:
             usable = ", ".join(f"[@{other}]" for other in self.citables) or "nothing"
             raise Refusal(f"Only what this run has read can be cited: {usable}.")
         if self.unquoted(name):
             raise Refusal(f"No claim quotes {name}. Add one to your evidence.json, and cite it as [@{name}#<its id>].")
-        if place and key not in self.claims and not (name in self.papers and self.papers[name].find(place)):
-            raise Refusal(f"{name} has no anchor or claim {place}. Cite one that it has, or just [@{name}].")
-        return name, place
+        if part and key not in self.claims and not (name in self.papers and self.papers[name].find(part)):
+            raise Refusal(f"{name} has no anchor or claim {part}. Cite one that it has, or just [@{name}].")
+        return name, part
 
     def figure_note(self, name: str) -> str:
-        """What follows a caption, so that one seed's picture is not taken for the means beside it."""
-        return f" (From the first of {self.seeds} seeds only.)" if self.seeds > 1 and name != SUMMARY_FIGURE else ""
+        """What follows a caption, so that no paper's figure is taken for ours, nor one seed's for the means."""
+        if name not in self.figures and (part := self._printed_part(name)):
+            title = self.papers[name.partition("#")[0]].title
+            return f" (Not our result: {place(f'#{part.id}')} as printed in the paper “{title}”.)"
+        results = self.run_values.results
+        of_all = len(results.seeds) < 2 or name in (SUMMARY_FIGURE, *results.once_figures)
+        return "" if of_all else f" (From the first of {len(results.seeds)} seeds only.)"
 
     def figure(self, name: str) -> str:
-        """The path of a figure under the workspace. Raises `Refusal` if no experiment saved it."""
-        if name not in self.figures:
-            usable = f"Use one of: {', '.join(self.figures)}." if self.figures else "There are none, so remove it."
-            raise Refusal(f"No experiment saved a figure of that name. {usable}")
-        return self.figures[name]
+        """The path under the workspace of an experiment's figure or a paper's. Raises `Refusal` if there is none."""
+        if name in self.figures:
+            return self.figures[name]
+        if part := self._printed_part(name):
+            return f"papers/{name.partition('#')[0]}/{part.image}"
+        if "#" in name:
+            raise Refusal(f"No paper has a picture of that part. Those that have one: {listing(self.printed_parts)}.")
+        usable = f"Use one of: {listing(self.figures)}." if self.figures else "There are none, so remove it."
+        raise Refusal(f"No experiment saved a figure of that name. {usable}")
+
+    @property
+    def printed_parts(self) -> list[str]:
+        """The papers' own figures and tables, of which there is a picture."""
+        found = ((key, part) for key, paper in self.papers.items() for part in paper.anchors if part.image)
+        return [f"{key}#{part.id}" for key, part in found if part.id.startswith(("fig-", "table-"))]
+
+    def _printed_part(self, anchor: str) -> Anchor | None:
+        name, _, label = anchor.partition("#")
+        part = self.papers[name].find(label) if name in self.papers else None
+        return part if part and part.image else None

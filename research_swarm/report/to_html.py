@@ -2,14 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from markdown_it.tree import SyntaxTreeNode
 from markupsafe import Markup, escape
 
+from research_swarm.contracts.errors import Refusal
 from research_swarm.report import links, markup, page
+from research_swarm.report.exhibits.table import ResultTable
 from research_swarm.report.maths import mathml
 from research_swarm.report.sources import Sources
+
+if TYPE_CHECKING:
+    from research_swarm.report.exhibits.gallery import Exhibit
 
 _ALIGNMENTS = {"text-align:right": ' class="right"', "text-align:center": ' class="centre"'}
 
@@ -26,12 +32,19 @@ def inline(text: str, sources: Sources, workspace: Path) -> Markup:
     return _Writer(sources, workspace, 0).inside(SyntaxTreeNode(markup.parser().parseInline(text)))
 
 
-def link(found: links.Link) -> Markup:
+def link(found: links.Hyperlink) -> Markup:
     """A value or a citation, with its label."""
     label = Markup(" <small>({})</small>").format(found.label) if found.label else ""
     if not found.target:
         return Markup("<mark>{}{}</mark>").format(found.text, label)
     return Markup('<a class="{0.kind}" href="#{0.target}" title="{0.title}">{0.text}{1}</a>').format(found, label)
+
+
+def exhibit(found: "Exhibit", caption: str, name: str) -> Markup:
+    """A table or a plot, under an id that is made from `name`."""
+    template = "result_table.html" if isinstance(found, ResultTable) else "result_plot.html"
+    tools = {"link": link, "of_cell": links.of_cell, "embedded": page.embedded_svg}
+    return page.fragment(template, x=found, caption=caption, id=links.exhibit_id(name), **tools)
 
 
 @dataclass
@@ -63,6 +76,8 @@ class _Writer:
                 # The engine has not seen what an address holds, so it is shown and not linked.
                 words, address = self.inside(node), str(node.attrs["href"])
                 return words if node.markup == "autolink" else Markup("{} ({})").format(words, address)
+            case "exhibit":
+                return self.exhibit(node)
             case "image":
                 return self.figure(node)
             case kind if kind in markup.MATHS:
@@ -86,10 +101,19 @@ class _Writer:
         kind = "formula" if block else "maths"
         return Markup('<span class="{}">{}{}</span>').format(kind, mathml(latex, block=block), beside)
 
+    def exhibit(self, node: SyntaxTreeNode) -> Markup:
+        try:
+            found = self.sources.gallery.get(node.info)
+        except Refusal:
+            return Markup("<p>{}</p>").format(link(links.Hyperlink(f"{{{{{node.info}}}}}", "unknown")))
+        return exhibit(found, self.inside(node) or found.title, node.info)
+
     def figure(self, node: SyntaxTreeNode) -> Markup:
         name, caption = unquote(str(node.attrs["src"])), self.inside(node)
-        if name not in self.sources.figures:
-            return link(links.Link(f"figure {name[:100]}", "unknown"))
-        image = page.image(self.workspace, self.sources.figures[name], caption.striptags() or name)
+        try:
+            path = self.sources.figure(name)
+        except Refusal:
+            return link(links.Hyperlink(f"figure {name[:100]}", "unknown"))
+        image = page.image(self.workspace, path, caption.striptags() or name)
         caption += self.sources.figure_note(name)
         return Markup('<span class="figure">{}<span class="caption">{}</span></span>').format(image, caption)

@@ -3,12 +3,18 @@
 import re
 from dataclasses import dataclass
 from textwrap import indent
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from markdown_it.tree import SyntaxTreeNode
 
+from research_swarm.contracts.errors import Refusal
 from research_swarm.report import links, markup
+from research_swarm.report.exhibits.table import PrintedCell, ResultTable
 from research_swarm.report.sources import Sources
+
+if TYPE_CHECKING:
+    from research_swarm.report.exhibits.gallery import Exhibit
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>|$~&]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?!\d)")
 _RULES = {"text-align:right": "--:", "text-align:center": ":-:"}
@@ -42,7 +48,7 @@ def literal(text: object) -> str:
     return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)
 
 
-def link(found: links.Link) -> str:
+def link(found: links.Hyperlink) -> str:
     """A value with its label. Ours lead to the table of receipts."""
     text = f"[{literal(found.text)}](#receipts)" if found.kind in ("ours", "mixed") else literal(found.text)
     return f"{text} ({found.label})" if found.label else text
@@ -51,6 +57,22 @@ def link(found: links.Link) -> str:
 def address(path: str) -> str:
     """A file under the workspace, as seen from the run folder."""
     return quote(f"workspace/{path}")
+
+
+def exhibit(found: "Exhibit", caption: str) -> str:
+    """A table or a plot. Its caption is Markdown."""
+    words = f"{caption} {literal(found.note)}"
+    if not isinstance(found, ResultTable):
+        return f"![A plot of {literal(found.title)}]({address(found.path)})\n\n{words}"
+    head = [*map(literal, (*found.corner, *found.columns))]
+    body = [[*map(literal, labels), *map(_cell, cells)] for labels, cells in found.rows]
+    return "\n".join([f"{words}\n", *(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))])
+
+
+def _cell(cell: PrintedCell) -> str:
+    ours, paper = links.of_cell(cell)
+    marks = (literal(mark) for mark, _ in cell.marks)
+    return " ".join(filter(None, [link(ours) if ours else cell.mean, cell.spread, *marks, paper and link(paper)]))
 
 
 def _ticks(code: str, least: int) -> str:
@@ -84,6 +106,12 @@ class _Writer:
                 cells = [[re.sub(r"(?<!\\)\|", r"\\|", self.inside(cell)) for cell in row] for row in rows]
                 cells.insert(1, [_RULES.get(str(cell.attrs.get("style")), "---") for cell in rows[0]])
                 return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+            case "exhibit":
+                try:
+                    found = self.sources.gallery.get(node.info)
+                except Refusal:
+                    return link(links.Hyperlink(f"{{{{{node.info}}}}}", "unknown"))
+                return exhibit(found, self.inside(node) or literal(found.title))
             case "hr":
                 return "***"
         return self.inline(node)
@@ -107,9 +135,11 @@ class _Writer:
                 return f"{self.inside(node)} ({literal(node.attrs['href'])})"
             case "image":
                 name = unquote(str(node.attrs["src"]))
-                if name not in self.sources.figures:
-                    return link(links.Link(f"figure {name[:100]}", "unknown"))
-                return f"![{self.inside(node)}]({address(self.sources.figures[name])}){self.sources.figure_note(name)}"
+                try:
+                    path, note = self.sources.figure(name), literal(self.sources.figure_note(name))
+                except Refusal:
+                    return link(links.Hyperlink(f"figure {name[:100]}", "unknown"))
+                return f"![{self.inside(node)}]({address(path)}){note}"
             case kind if kind in markup.MATHS:
                 return self.formula(node)
         return self.inside(node)

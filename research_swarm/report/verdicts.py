@@ -2,29 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from research_swarm.contracts.handins import Claim, Hypothesis, Plan
-from research_swarm.contracts.results import Judged, Metric
-from research_swarm.report.placeholders import exact, number
+from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.handins import Cell, Claim, Hypothesis, Plan
+from research_swarm.contracts.points import Selector
+from research_swarm.contracts.results import Estimate, Judged, JudgedCell, Metric
+from research_swarm.report import strip
+from research_swarm.report.numbers import exact, number
 from research_swarm.report.sources import Sources
+from research_swarm.report.strip import Strip
 from research_swarm.store.state import RunState
-
-_MAX_DOTS = 50
-
-
-@dataclass(frozen=True)
-class Plot:
-    """Positions on an axis from 0 to 100."""
-
-    region: tuple[float, float]
-    """Where the hypothesis holds."""
-    target: float
-    mean: float
-    interval: tuple[float, float]
-    seeds: list[float]
-    ticks: dict[float, str]
-    """The least and the greatest value that is drawn, by position."""
 
 
 @dataclass(frozen=True)
@@ -47,13 +36,16 @@ class Row:
 
     @property
     def criterion(self) -> str:
-        return criterion(self.hypothesis)
+        return criterion(self.hypothesis, self.claim)
 
     @property
     def printed(self) -> str:
         """What the paper gives."""
         if not self.claim:
             return "none cited"
+        if self.claim.cells:
+            cells = cells_under(self.hypothesis, self.claim)
+            return exact(cells[0].value) if len(cells) == 1 else f"{len(cells)} cells"
         return "no number" if self.claim.value is None else exact(self.claim.value)
 
     @property
@@ -74,41 +66,69 @@ class Row:
 
     @property
     def measured(self) -> str:
-        """In one phrase, the mean and the interval that decide the verdict."""
+        """In one phrase, what decides the verdict: the mean with its interval, or the count of the cells."""
+        if self.cells:
+            return ", ".join(self.tally.values())
         if self.paired:
             return f"difference {with_interval(self.paired)}"
         return with_interval(self.ours) if self.ours else ""
 
     @property
-    def plot(self) -> Plot | None:
+    def cells(self) -> list[JudgedCell]:
+        """The cells of a table, or the steps of a trend."""
+        return [step for cell in (self.judged.cells if self.judged else ()) for step in cell.steps or [cell]]
+
+    @property
+    def tally(self) -> dict[str, str]:
+        """By verdict, a phrase such as `7 of 8 cells supported`, and for the others `1 contradicted`."""
+        counts, total = Counter(str(cell.verdict) for cell in self.cells), len(self.cells)
+        of_all = f" of {total:,} {'step' if self.hypothesis.is_trend else 'cell'}{'s' * (total != 1)}"
+        found = [verdict for verdict in ("supported", "contradicted", "inconclusive") if verdict in counts]
+        return {verdict: f"{counts[verdict]:,}{of_all * (verdict == found[0])} {verdict}" for verdict in found}
+
+    @property
+    def plot(self) -> Strip | None:
         """Against another metric, it shows the paired differences against zero, as the verdict does."""
         h = self.hypothesis
-        metric, target = (self.paired, 0.0) if isinstance(h.target, str) else (self.ours, h.target)
-        if not metric or metric.mean is None or target is None:
+        if self.judged and self.judged.cells:
+            return strip.of_cells(h, self.judged.cells)
+        if self.paired and self.other:
+            return strip.of_value(h, self.paired, self.paired.values, 0.0, self.other.mean or 0.0)
+        target = self.claim.value if self.claim and h.target_claim else h.target
+        if not self.ours or not isinstance(target, float):
             return None
-        margin = (h.tolerance or 0) if h.relation == "approx" else 0
-        low, high = (metric.mean if end is None else end for end in (metric.low, metric.high))
-        dots = [value for value in metric.values[:_MAX_DOTS] if value is not None]
-        ends = [target - margin, target + margin, low, high, *dots]
-        middle, width = min(ends) / 2 + max(ends) / 2, max(ends) - min(ends)
-
-        def at(value: float) -> float:
-            return round(50 + 80 * ((value - middle) / width), 1) if width else 50.0
-
-        left = 0 if h.relation == "less" else at(target - margin)
-        right = 100 if h.relation == "greater" else at(target + margin)
-        ticks = {at(end): number(end) for end in (min(ends), max(ends))}
-        return Plot((left, right), at(target), at(metric.mean), (at(low), at(high)), [at(dot) for dot in dots], ticks)
+        return strip.of_value(h, self.ours, self.ours.values, target, target)
 
 
-def criterion(h: Hypothesis) -> str:
-    """What the plan asked of the metric."""
-    if h.target is None:
-        return f"{h.metric} is {h.relation} along {h.along}"
-    target = h.target if isinstance(h.target, str) else exact(h.target)
-    if h.relation == "approx":
-        return f"{h.metric} = {target} ± {exact(h.tolerance or 0)}"
-    return f"{h.metric} {'<' if h.relation == 'less' else '>'} {target}"
+def criterion(h: Hypothesis, claim: Claim | None = None) -> str:
+    """What the plan asks of the metric. `claim` is the one that the hypothesis cites."""
+    each, target = list(h.each), exact(h.target) if isinstance(h.target, float) else h.target
+    if claim and h.target_claim and claim.cells:
+        target = "the paper's cell"
+        fixed = [name for selector in _selectors(h) for name in selector.fixed]
+        each += [name for cell in claim.cells for name in cell.at if name not in fixed]
+    elif claim and h.target_claim and claim.value is not None:
+        target = exact(claim.value)
+    if h.is_trend:
+        test = f"{'falls' if h.relation == 'decreasing' else 'rises'} with every step of {h.along}"
+    elif h.relation == "approx":
+        test = f"= {target} ± {f'{exact(100 * (h.tolerance or 0))}%' if h.relative else exact(h.tolerance or 0)}"
+    else:
+        test = f"{'<' if h.relation == 'less' else '>'} {target}"
+    *first, last = dict.fromkeys(each) or [""]
+    return f"{h.metric} {test}" + (last and f", for each {', '.join(first)}{' and ' * bool(first)}{last}")
+
+
+def cells_under(h: Hypothesis, claim: Claim) -> list[Cell]:
+    """The cells of the cited claim that the hypothesis is about."""
+    selectors = _selectors(h)
+    return [cell for cell in claim.cells if any(selector.admits(cell.at) for selector in selectors)]
+
+
+def _selectors(h: Hypothesis) -> list[Selector]:
+    with suppress(Refusal):  # possible in a plan that was approved over its checks
+        return [Selector.parse(text) for text in h.metrics]
+    return []
 
 
 def rows(plan: Plan | None, state: RunState, sources: Sources) -> list[Row]:
@@ -119,11 +139,11 @@ def rows(plan: Plan | None, state: RunState, sources: Sources) -> list[Row]:
     return [
         Row(
             hypothesis=h,
-            claim=sources.claims.get(h.claim or ""),
+            claim=sources.claims.get(h.cited or ""),
             judged=judged.get(h.id),
             ours=metrics.get(h.metric),
-            other=metrics.get(h.target) if isinstance(h.target, str) else None,
-            claim_unchecked=h.claim in unchecked,
+            other=metrics.get(h.target_metric or ""),
+            claim_unchecked=h.cited in unchecked,
         )
         for h in (plan.hypotheses if plan else ())
     ]
@@ -146,16 +166,18 @@ def answer(table: Sequence[Row]) -> str:
     return f"{sentence}.{some if ours else ''}"
 
 
-def with_interval(metric: Metric) -> str:
+def with_interval(metric: Estimate) -> str:
     return f"{number(metric.mean)} ({interval(metric)})"
 
 
-def interval(metric: Metric) -> str:
+def interval(metric: Estimate) -> str:
     """The 95% interval, with as many digits as it takes to tell its ends apart."""
+    if metric.mean is None and isinstance(metric, Metric):
+        return f"on {metric.values.count(None)} of {len(metric.values)} seeds"
     if metric.low is None or metric.high is None:
         return "no interval"
     if metric.low == metric.high:
-        return "no spread" if len(metric.values) > 1 else "one seed"
+        return "one seed" if isinstance(metric, Metric) and len(metric.values) == 1 else "no spread"
     ends = number(metric.low), number(metric.high)
     for digits in range(5, 18):
         if ends[0] == ends[1]:

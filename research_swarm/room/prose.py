@@ -34,6 +34,8 @@ def _node(node: SyntaxTreeNode) -> list[Any]:
             return [["ol", {"start": node.attrs.get("start", 1)}, _children(node)]]
         case "fence" | "code_block":
             return [["pre", {}, [node.content]]]
+        case "exhibit":
+            return [["p", {}, [["code", {}, [f"{{{{{node.info}}}}}"]]]]]
         case "code_inline":
             return [["code", {}, [node.content]]]
         case "link":

@@ -83,7 +83,8 @@ def sample(tmp_path_factory):
     """Shared, so only for tests that change nothing."""
     with start(tmp_path_factory.mktemp("sample"), (DEMO / "objective.txt").read_text().strip(), Settings()) as run:
         ingest(find_papers([str(ROOT / "input/week_1/secretary.pdf")], ROOT), run.workspace / "papers")
-        files.copy(DEMO, ["summaries", "plans", "code", "experiments", "reviews", "writing"], run.workspace)
+        files.copy(DEMO, ["summaries", "plans", "code", "experiments", "reviews"], run.workspace)
+        files.copy(Path(__file__).with_name("flat"), ["summaries", "plans", "writing"], run.workspace)
         stages = ["read", "plan", "code", "experiment", "review", "deliver"]
         run.journal.append(ev.StagesDeclared(after={name: stages[:i][-1:] for i, name in enumerate(stages)}))
         made = Delivered(run)

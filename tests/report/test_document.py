@@ -190,7 +190,11 @@ def test_a_listing_is_the_symbol_alone(bare):
 
 
 def test_another_workflow_can_use_the_shell():
-    parts = [page.Part("Trials", page.table(["<a>"], [["<b>"]])), page.Part("Plain", "<i>"), page.Part("Empty", "")]
+    parts = [
+        page.Chapter("Trials", page.table(["<a>"], [["<b>"]])),
+        page.Chapter("Plain", "<i>"),
+        page.Chapter("Empty", ""),
+    ]
     html = page.render("Search", parts, notices=[page.Notice("Stopped.")])
     assert words(html).endswith("Search Stopped. Trials <a> <b> Plain <i>")
     assert "Empty" not in html

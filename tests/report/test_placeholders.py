@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.report import markup
-from research_swarm.report.placeholders import Quantity, fill, number
+from research_swarm.report.numbers import number
+from research_swarm.report.placeholders import Quantity, fill
 from research_swarm.report.typed_numbers import typed_numbers
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)

@@ -4,6 +4,8 @@ import sys
 import pytest
 
 import research_swarm
+from research_swarm.lab.results import values_of
+from research_swarm.store.run import Run
 from tests.harness import Swarm
 
 
@@ -38,14 +40,17 @@ def test_bad_input_leaves_no_run(swarm, flags, cause):
 def test_the_demo_really_compares_the_classifiers(tmp_path):
     with Swarm(tmp_path) as swarm:
         swarm.cli("demo", "--workflow", "research", "--run-id", "run", "--quiet", code=0)
-        results = swarm.state.results
+        with Run(swarm.root) as run:
+            values = values_of(run)
         assert not swarm.requests() and not [o for o in swarm.state.outcomes if o.status != "passed"]
+    held_out = {at["model"]: series.metric for at, series in values.select("held_out", ["model"])}
     for model in ("svm", "forest", "knn", "logistic"):
-        assert results.metrics[f"{model}_test"].mean > 0.94 > results.metrics["tree_test"].mean
-        assert results.metrics[f"{model}_cv"].mean > 0.94
+        assert held_out[model].mean > 0.94 > held_out["tree"].mean
+        assert values.one(f"validation[model={model}]").metric.mean > 0.94
     counts = json.loads((swarm.workspace / "results/confusion_matrices.json").read_text())["svm"]
-    assert sum(counts[digit][digit] for digit in range(10)) / 450 == results.metrics["svm_test"].values[0]
-    assert len(results.metrics["linear_svm_test"].values) == len(results.seeds) == 4
+    assert sum(counts[digit][digit] for digit in range(10)) / 450 == held_out["svm"].values[0]
+    assert len(held_out["linear_svm"].values) == len(values.seeds) == 4
     figures = {path.name for path in (swarm.workspace / "figures").iterdir()}
-    assert figures == {"accuracy.svg", "confusion_matrices.png", "summary.svg"}
+    assert figures == {"confusion_matrices.png", "summary.svg"}
+    assert r"\begin{table}" in (swarm.workspace / "writing/main.tex").read_text()
     assert "Figures: 3." in (swarm.workspace / "artifacts/build_log.txt").read_text()

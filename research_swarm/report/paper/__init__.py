@@ -6,6 +6,7 @@ escaped, and a formula may use only known mathematical commands, so a manuscript
 
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.evidence import bibtex
@@ -33,13 +34,15 @@ def build(manuscript: Manuscript, facts: Facts) -> Built:
 
     with scratch() as temporary:
         root, figures = temporary, {}
-        for name, stem in manuscript.figures.items():
-            original = files.regular_file(facts.run.workspace, manuscript.sources.figure(name))
+        contents = {plot.path: plot.svg.encode() for plot in manuscript.plots}
+        contents |= {p: files.regular_file(facts.run.workspace, p).read_bytes() for p in manuscript.saved.values()}
+        names = {path: name for name, path in manuscript.saved.items()}
+        for path, stem in manuscript.figures.items():
+            files.write(copy := root / f"{stem}{Path(path).suffix.lower()}", contents[path])
             try:
-                figures[f"{FIGURES}/{stem}.pdf"] = figure_pdf(original)
+                figures[f"{FIGURES}/{stem}.pdf"] = figure_pdf(copy)
             except Refusal as refusal:
-                raise Refusal(f"The figure {name} cannot be shown: {refusal}. Leave it out.") from None
-            files.write(root / f"{stem}{original.suffix.lower()}", original.read_bytes())
+                raise Refusal(f"The figure {names.get(path, path)} cannot be shown: {refusal}. Leave it out.") from None
         pdf, warnings = compile_pdf(Typst(manuscript, facts).document(), root, int(facts.state.started_at))
     with pypdfium2.PdfDocument(pdf) as document:
         pages = len(document)

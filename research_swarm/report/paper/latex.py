@@ -11,6 +11,7 @@ from research_swarm.report.paper.formulas import plain_latex
 from research_swarm.report.paper.writer import Writer
 
 _LONG_CELL = 30
+_SIGNS = str.maketrans({"[": "{[}", "]": "{]}", "✓": r"\ding{51}", "✗": r"\ding{55}"})
 
 
 class Latex(Writer):
@@ -39,7 +40,7 @@ class Latex(Writer):
         )
 
     def escape(self, words: str) -> str:
-        return str(unicode_to_latex(words, unknown_char_warning=False)).replace("[", "{[}").replace("]", "{]}")
+        return str(unicode_to_latex(words, unknown_char_warning=False)).translate(_SIGNS)
 
     def code(self, source: str, *, block: bool) -> str:
         # Not verbatim, which a line of the code could end.
@@ -55,9 +56,9 @@ class Latex(Writer):
     def cite(self, name: str) -> str:
         return f"\\citenum{{{self.sources.citables[name].work.key}}}"
 
-    def figure(self, name: str, caption: str) -> str:
+    def figure(self, path: str, caption: str) -> str:
         size = r"width=.9\linewidth,height=.4\textheight,keepaspectratio"
-        picture = f"\\includegraphics[{size}]{{figures/{self.manuscript.figures[name]}.pdf}}"
+        picture = f"\\includegraphics[{size}]{{figures/{self.manuscript.figures[path]}.pdf}}"
         return f"\\begin{{figure}}[htbp]\n\\centering\n{picture}\n\\caption{{{caption}}}\n\\end{{figure}}"
 
     def table(self, rows: Sequence[Sequence[str]], alignments: Sequence[str]) -> str:
@@ -68,3 +69,6 @@ class Latex(Writer):
         inside = f"\\toprule\n{head}\\midrule\n{''.join(body)}\\bottomrule\n"
         table = f"\\begin{{{kind}}}{width}{{{columns}}}\n{inside}\\end{{{kind}}}"
         return f"\\begin{{center}}\\small\n{table}\n\\end{{center}}\n\n"
+
+    def captioned(self, tables: str, caption: str) -> str:
+        return f"\\begin{{table}}[htbp]\n\\caption{{{caption}}}\n{tables.rstrip()}\n\\end{{table}}\n\n"

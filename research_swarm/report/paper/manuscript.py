@@ -6,6 +6,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.report import links, markup, page
+from research_swarm.report.exhibits.gallery import plots
 from research_swarm.report.sources import Sources
 
 _SHAPE = "Start the manuscript with `# Title`, then the abstract, then sections under `##` headings."
@@ -13,7 +14,8 @@ _SHAPE = "Start the manuscript with `# Title`, then the abstract, then sections 
 
 class Manuscript:
     def __init__(self, text: str, sources: Sources) -> None:
-        self.sources = sources.cited_in(text)
+        self.added = sources.gallery.added_to(text)
+        self.sources = sources.cited_in(" ".join([text, *(f"\n\n[@{one.hypothesis.cited}]" for one in self.added)]))
         tokens = markup.parser().parse(page.printable(text))
         nodes = SyntaxTreeNode(tokens).children
         blocks = [node for node in nodes[1:] if not (node.type == "heading" and _says(node, "abstract"))]
@@ -28,8 +30,13 @@ class Manuscript:
         found = list(markup.walk(tokens))
         self.formulas = [links.formula(t.content, self.sources)[0] for t in found if t.type in markup.MATHS]
         names = dict.fromkeys(unquote(str(token.attrs["src"])) for token in found if token.type == "image")
-        self.figures = {name: f"figure-{number}" for number, name in enumerate(names, 1)}
-        """Name to the stem of its file, since a name may hold anything."""
+        self.saved = {name: sources.figure(name) for name in names}
+        """The figures that are files of the run: name to path under the workspace."""
+        exhibits = [*sources.gallery.asked_in(text).values(), *(one.exhibit for one in self.added)]
+        self.plots = list(plots(exhibits))
+        paths = dict.fromkeys([*self.saved.values(), *(plot.path for plot in self.plots)])
+        self.figures = {path: f"figure-{number}" for number, path in enumerate(paths, 1)}
+        """Path to the stem of its copy, since a path may hold anything."""
 
 
 def _says(heading: SyntaxTreeNode, *words: str) -> bool:

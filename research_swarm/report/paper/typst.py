@@ -51,13 +51,16 @@ class Typst(Writer):
     def cite(self, name: str) -> str:
         return self.text(str(list(self.sources.citables).index(name) + 1))
 
-    def figure(self, name: str, caption: str) -> str:
-        file = self.manuscript.figures[name] + Path(self.sources.figure(name)).suffix.lower()
+    def figure(self, path: str, caption: str) -> str:
+        file = self.manuscript.figures[path] + Path(path).suffix.lower()
         return f"#picture({_string(file)})[{caption}];"
 
     def table(self, rows: Sequence[Sequence[str]], alignments: Sequence[str]) -> str:
         cells = "".join(f"[{cell}]," for row in rows for cell in row)
         return f"#ruled(({', '.join(alignments)},), {cells});\n\n"
+
+    def captioned(self, tables: str, caption: str) -> str:
+        return f"#figure(kind: table, caption: [{caption}])[{tables}];\n\n"
 
 
 def compile_pdf(source: str, root: Path, timestamp: int = 0, *, system_fonts: bool = True) -> tuple[bytes, list[str]]:

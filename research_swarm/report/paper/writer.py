@@ -4,7 +4,7 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 from urllib.parse import unquote
 
 from markdown_it.tree import SyntaxTreeNode
@@ -12,10 +12,15 @@ from markdown_it.tree import SyntaxTreeNode
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.study import HYPOTHESES
 from research_swarm.report import links, markup, page
+from research_swarm.report.exhibits.table import ResultTable
 from research_swarm.report.facts import Facts
+from research_swarm.report.paper.columns import page_wide
 from research_swarm.report.paper.manuscript import Manuscript
-from research_swarm.report.placeholders import fill
+from research_swarm.report.sources import place
 from research_swarm.report.verdicts import Row
+
+if TYPE_CHECKING:
+    from research_swarm.report.exhibits.gallery import Exhibit
 
 AUTHORSHIP = (
     "AI agents wrote this paper. The Research Swarm engine ran the experiments, judged the hypotheses, and filled in "
@@ -45,10 +50,13 @@ class Writer(ABC):
     def cite(self, name: str) -> str: ...
 
     @abstractmethod
-    def figure(self, name: str, caption: str) -> str: ...
+    def figure(self, path: str, caption: str) -> str: ...
 
     @abstractmethod
     def table(self, rows: Sequence[Sequence[str]], alignments: Sequence[str]) -> str: ...
+
+    @abstractmethod
+    def captioned(self, tables: str, caption: str) -> str: ...
 
     def text(self, words: str) -> str:
         words = re.sub(r'(?<![^\s(\[])"(?=\S)', "“", page.printable(words))
@@ -76,7 +84,12 @@ class Writer(ABC):
                 return self.all(node.children) + self.text(f" ({node.attrs['href']})")
             case "image":
                 name = unquote(str(node.attrs["src"]))
-                return self.figure(name, self.all(node.children) + self.text(self.sources.figure_note(name)))
+                return self.figure(
+                    self.sources.figure(name), self.all(node.children) + self.text(self.sources.figure_note(name))
+                )
+            case "exhibit":
+                found = self.sources.gallery.get(node.info)
+                return self.exhibit(found, self.all(node.children) or self.text(found.title))
             case "heading":
                 return self.form(f"h{min(3, int(node.tag[1]) - self.manuscript.top + 1)}", self.all(node.children))
             case "table":
@@ -88,9 +101,18 @@ class Writer(ABC):
         inside = self.all(node.children)
         return self.form(node.type, inside) if node.type in self.forms else inside
 
+    def exhibit(self, found: "Exhibit", caption: str) -> str:
+        caption += self.text(f" {found.note}")
+        if not isinstance(found, ResultTable):
+            return self.form("paragraph", self.figure(found.path, caption))
+        if cited := dict.fromkeys(f"@{cell.entry.paper.claim}" for cell in found.cells if cell.entry.paper):
+            caption += self.text(" The paper's values: ") + self.citation("; ".join(cited)) + self.text(".")
+        tables = (self.table([[*map(self.text, row)] for row in rows], aligned) for rows, aligned in page_wide(found))
+        return self.captioned("".join(tables), caption)
+
     def value(self, placeholder: str, unit: str = "") -> str:
         """One that is not wholly ours has its sources cited beside it."""
-        filled = fill(placeholder, self.sources.quantities)
+        filled = self.sources.fill(placeholder)
         cited = "; ".join(dict.fromkeys(f"@{claim.partition('#')[0]}" for claim in filled.claims))
         words = filled.text + unit + " (planned)" * bool(filled.hypothesis)
         return self.text(words) + (cited and self.text(" ") + self.citation(cited))
@@ -99,7 +121,7 @@ class Writer(ABC):
         parts = []
         for key, words in markup.cited(content):
             claim = self.sources.claims.get(key)
-            where = ", ".join(filter(None, [links.place(claim.anchor if claim else key), words]))
+            where = ", ".join(filter(None, [place(claim.anchor if claim else key), words]))
             parts.append(self.cite(key.partition("#")[0]) + self.text(where and f", {where}"))
         return self.text("[") + self.text("; ").join(parts) + self.text("]")
 
@@ -130,6 +152,7 @@ class Writer(ABC):
             self.form("unnumbered", self.text("Verdicts and provenance"))
             + self.form("paragraph", self.text(words))
             + self.table([[self.text(cell) for cell in row] for row in rows], ["left"] * 4)
+            + "".join(self.exhibit(one.exhibit, self.text(one.caption)) for one in self.manuscript.added)
             + self.form("paragraph", self.text(closing))
         )
 

@@ -8,10 +8,13 @@
 #show heading.where(level: 1): set text(size: 13pt)
 #show figure: set block(above: 1.4em, below: 1.4em)
 #show figure.caption: set text(size: 9.5pt)
+#show figure.where(kind: table): set figure.caption(position: top)
+#show figure.where(kind: table): set block(breakable: true)
+#show figure.caption: it => block(sticky: it.position == top, it)
 
 #let picture(file, caption) = figure(caption: caption, layout(room => {
   let natural = measure(image(file))
-  image(file, width: natural.width * calc.min(0.9, room.width / natural.width, 9cm / natural.height))
+  image(file, width: natural.width * calc.min(0.9, room.width / natural.width, 13cm / natural.height))
 }))
 
 #let ruled(alignments, ..cells) = align(center, block(above: 1.2em, below: 1.2em, {

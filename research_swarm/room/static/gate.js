@@ -21,6 +21,7 @@ function rank({ purpose, prose }) {
 function part(run, section) {
   const { title, purpose, rows } = section;
   if (purpose === "summary") return h("blockquote.closing", { tabindex: 0 }, h("h2.unseen", title), text(section));
+  if (section.kind === "figures") return h("section", h("h2", title), figures(run, section));
   const listed = section.images.some(Boolean)
     ? besideCrops(run, section)
     : rows.length > 0 && table(section.columns, rows);
@@ -37,6 +38,14 @@ function text(section) {
     `ul.${tone}`,
     items.map((item) => h("li", item.trimEnd())),
   );
+}
+
+function figures(run, { rows, images }) {
+  return rows.map(([caption], index) => {
+    const path = `workspace/${images[index]}`;
+    const image = !path.endsWith(".pdf") && h("img", { src: address(run.key, `files/${path}`), alt: caption });
+    return h("figure.plot", image, h("figcaption", h("a", { href: link(run.key, "files", path) }, caption)));
+  });
 }
 
 /** Rows that cite the same crop share it. */

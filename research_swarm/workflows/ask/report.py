@@ -43,13 +43,13 @@ def publish(context: Context) -> None:
         facts.sources = replace(facts.sources, claims={})
     values = document.html_values(facts) | {"x": latest, "earlier": earlier}
     parts = [
-        page.Part("Answer", page.fragment("ask/templates/answer.html", **values), headed=False),
-        page.Part("Critique", page.fragment("ask/templates/critique.html", **values)),
-        page.Part("What is not established", page.fragment("ask/templates/doubts.html", **values)),
-        page.Part("Evidence", page.fragment("sources.html", **values)),
-        page.Part("Earlier in this thread", page.fragment("ask/templates/earlier.html", **values)),
-        page.Part("Plan", page.fragment("ask/templates/approach.html", **values)),
-        page.Part("The run", page.fragment("run.html", **values)),
+        page.Chapter("Answer", page.fragment("ask/templates/answer.html", **values), headed=False),
+        page.Chapter("Critique", page.fragment("ask/templates/critique.html", **values)),
+        page.Chapter("What is not established", page.fragment("ask/templates/doubts.html", **values)),
+        page.Chapter("Evidence", page.fragment("sources.html", **values)),
+        page.Chapter("Earlier in this thread", page.fragment("ask/templates/earlier.html", **values)),
+        page.Chapter("Plan", page.fragment("ask/templates/approach.html", **values)),
+        page.Chapter("The run", page.fragment("run.html", **values)),
     ]
     kind = latest.approach.deliverable if latest.approach else {"quick": "single pass"}.get(latest.turn.mode, "digest")
     html = page.render(latest.turn.request, parts, facts=[kind, *facts.header], notices=facts.notices)

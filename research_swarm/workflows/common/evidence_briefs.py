@@ -2,7 +2,7 @@
 
 from research_swarm.checks.sources import store_of, stored_sources
 from research_swarm.engine.context import Context
-from research_swarm.report.placeholders import exact
+from research_swarm.report.numbers import exact
 from research_swarm.report.sources import Sources
 from research_swarm.workflows.common.text import join, listed
 

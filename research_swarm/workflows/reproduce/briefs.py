@@ -3,16 +3,14 @@
 import os
 
 from research_swarm.checks.handed_in import claims_of, plan_of
-from research_swarm.contracts.handins import REVIEW, Claim, Hypothesis, Review
+from research_swarm.contracts.handins import REVIEW, Claim, Review
 from research_swarm.contracts.points import labels
-from research_swarm.contracts.results import Metric
 from research_swarm.engine.context import Context
 from research_swarm.lab.grid import MAX_JOBS
-from research_swarm.report.placeholders import exact, number
-from research_swarm.report.sources import Sources
-from research_swarm.report.verdicts import criterion
+from research_swarm.report.numbers import exact
 from research_swarm.store import files, handins
 from research_swarm.workflows.common.text import join, listed
+from research_swarm.workflows.reproduce.results_briefs import stated, usable, verdicts
 
 _DATA_FILES_SHOWN = 30
 _REPORT = """\
@@ -21,12 +19,11 @@ receipts below it, so your part is the argument. Open with a paragraph, before a
 in two to four sentences. Then, under `##` headings: the method, what was measured, what the results mean, and their
 limits. A page or two is usually enough.
 
-- Never type a result, not even a count. Write our mean as `{{error}}` or `{{error:.1%}}`; its interval as
-  `{{error.low}}` and `{{error.high}}`; over seeds, `.median`, `.min`, `.max` or `.sum`; the paired difference behind a
-  verdict by its hypothesis, as `{{H1}}` or `{{H1.low}}`; the paper's value as `{{paper#C1}}`; and arithmetic on these
-  and whole numbers, as `{{1 - error / baseline:.1%}}`. The engine fills them in, and adds "(paper)" after the paper's
-  and "(ours and paper)" after a mixture, so do not say that again. To reproduce a table, show it with both sets of
-  values.
+- Never type a result, not even a count. Write our mean as `{{error}}`, `{{error:.1%}}` or, at a point,
+  `{{error[m=64,k=2]}}`; its interval as `{{error.low}}` and `{{error.high}}`; over seeds, `.std`, `.median`, `.min`,
+  `.max` or `.sum`; the paired difference behind a verdict by its hypothesis, as `{{H1}}` or `{{H1.low}}`; the paper's
+  value as `{{paper#C1}}`; and arithmetic on these and whole numbers, as `{{1 - error / baseline:.1%}}`. The engine
+  fills them in, and adds "(paper)" after the paper's and "(ours and paper)" after a mixture, so do not say that again.
 - A decimal or percentage typed in prose is refused ("95% interval" aside). Put settings and versions in code spans
   (`lr = 0.01`) and formulas in `$...$` or `$$...$$`. Those are no place for results either.
 - Cite as `[@paper]`, or with any of its anchors, as `[@paper#eq-3]`. Show a figure as `![caption](name)`; look at it
@@ -102,7 +99,7 @@ def experiment(context: Context) -> str:
         "A contradicted hypothesis is a result, and is not to be repaired.",
         listed(
             "Hypotheses, whose metrics and coordinates are to be written under these names",
-            map(_hypothesis, hypotheses),
+            map(stated, hypotheses),
         ),
         listed(
             "The cells to be measured", (f"{key}: {_points(claim)}" for key, claim in tables.items() if claim.cells)
@@ -136,31 +133,6 @@ def deliver(context: Context) -> str:
     )
 
 
-def usable(context: Context) -> str:
-    """The placeholders, citations and figures."""
-    sources, state = Sources.of(context.run), context.run.state
-    metrics = state.results.metrics if state.results else {}
-    ours = [f"{{{{{name}}}}} = {_measured(metric)}" for name, metric in metrics.items()]
-    ours += [
-        f"{{{{{judged.id}}}}} = {_measured(judged.difference)}: the paired difference behind its verdict"
-        for judged in (state.results.hypotheses if state.results else ())
-        if judged.difference and judged.id not in metrics
-    ]
-    theirs = [f"{{{{{k}}}}} = {exact(c.value)}: {c.text}" for k, c in sources.claims.items() if c.value is not None]
-    planned = [f"{{{{{k}}}}} = {exact(q.value)}" for k, q in sources.quantities.items() if q.hypothesis]
-    return join(
-        listed("Placeholders for our results", ours),
-        f"What the hypotheses ask, which the engine marks as planned: {', '.join(planned)}." if planned else "",
-        listed("Placeholders for the papers' values", theirs),
-        listed("Citations", (f"[@{k}]: {c.title}" for k, c in sources.citables.items() if not sources.unquoted(k))),
-        listed(
-            "Figures (an experiment's is from the first seed only, which the engine adds to its caption)",
-            (f"![caption]({f'<{n}>' if ' ' in n else n}), saved as {at}" for n, at in sources.figures.items()),
-        )
-        or "There are no figures.",
-    )
-
-
 def reservations(context: Context) -> str:
     """What a report must own up to."""
     found, state = handins.load_if_valid(context.workspace, REVIEW, Review), context.run.state
@@ -170,33 +142,6 @@ def reservations(context: Context) -> str:
         listed("Stages approved although their checks failed", state.overridden),
         _unchecked(context),
     )
-
-
-def _hypothesis(hypothesis: Hypothesis) -> str:
-    deviation = f"\n  Deviation from the paper: {hypothesis.deviation}" if hypothesis.deviation else ""
-    return f"{hypothesis.id} ({criterion(hypothesis)}): {hypothesis.text}{deviation}"
-
-
-def _measured(metric: Metric) -> str:
-    if metric.low is None or metric.high is None:
-        return f"{number(metric.mean)} (no interval)"
-    return f"{number(metric.mean)} (95% interval {number(metric.low)} to {number(metric.high)})"
-
-
-def verdicts(context: Context) -> str:
-    found, results = plan_of(context), context.run.state.results
-    if not results or not results.metrics:
-        return "Nothing was measured in this run."
-    planned = {hypothesis.id: hypothesis for hypothesis in found.hypotheses} if found else {}
-    rows = []
-    for judged in results.hypotheses:
-        if hypothesis := planned.get(judged.id):
-            ours = [f"{n} = {_measured(results.metrics[n])}" for n in hypothesis.metrics if n in results.metrics]
-            if judged.difference:
-                ours.append(f"their paired difference, which decides, is {_measured(judged.difference)}")
-            verdict = judged.verdict + " on our setting" * bool(hypothesis.deviation)
-            rows.append("\n  ".join([_hypothesis(hypothesis), f"{verdict}: {'; '.join(ours)}", *judged.notes]))
-    return listed("Verdicts (each seed's value is in results/results.json)", rows)
 
 
 def _unchecked(context: Context) -> str:

@@ -1,6 +1,6 @@
 """What a person is shown at each gate. A stage that failed has a gate too, so any file may be missing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from research_swarm.checks.altered_results import ALTERED_RESULTS
 from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
@@ -8,16 +8,17 @@ from research_swarm.checks.linked_tests import LINKED_TESTS
 from research_swarm.checks.overview import OVERVIEW
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
-from research_swarm.contracts.handins import PLAN, REVIEW, Hypothesis, Plan, Review
+from research_swarm.contracts.handins import REVIEW, Cell, Claim, Hypothesis, Review
 from research_swarm.contracts.outcome import Outcome, Section
+from research_swarm.contracts.points import describe
 from research_swarm.engine.context import Context
 from research_swarm.report import verdicts as table
-from research_swarm.report.placeholders import exact, number
-from research_swarm.report.sources import Sources
+from research_swarm.report.numbers import exact
 from research_swarm.store import files
 from research_swarm.store.handins import load_if_valid
-from research_swarm.store.run import Run
+from research_swarm.workflows.reproduce.results_gate import waivers
 
+_MAX_CELLS = 120
 _LONGEST = 20_000
 """Characters of one file or diff. A gate is kept in the journal, and nobody reads more at one."""
 
@@ -28,13 +29,14 @@ def reading(context: Context) -> list[Section]:
     for paper in context.papers.values():
         sections += file(context, f"Summary of {paper.title}", f"summaries/{paper.id}.md")
     claims = claims_of(context)
-    rows = [[name, c.text, "" if c.value is None else exact(c.value), c.quote, c.anchor] for name, c in claims.items()]
+    rows = [[name, c.text, _value(c), c.quote, c.anchor] for name, c in claims.items()]
     images = [_crop(context, claim.anchor) for claim in claims.values()]
     columns = ["Claim", "Text", "Value", "Quote", "Where"]
     text = "" if rows else "None."
     return [
         *sections,
         Section(title="Claims", text=text, columns=columns, rows=rows, images=images, quote_column="Quote"),
+        *(_cells(f"Cells of {name}", claim.cells) for name, claim in claims.items() if claim.cells),
     ]
 
 
@@ -48,13 +50,36 @@ def plan(context: Context) -> list[Section]:
     sections.append(Section(title="Requirements", columns=["Id", "Text", "Source"], rows=rows, images=images))
     if not planned.hypotheses:
         return [*sections, Section(title="Hypotheses", text="None, so nothing will be measured.")]
-    rows = [[h.id, h.text, table.criterion(h), h.claim or "", " ".join(waivers(h))] for h in planned.hypotheses]
+    claims = claims_of(context)
+    rows = [
+        [h.id, h.text, table.criterion(h, claims.get(h.cited or "")), h.cited or "", " ".join(waivers(h))]
+        for h in planned.hypotheses
+    ]
     text = f"Fixed once you approve. Seeds for each experiment: {planned.seeds}."
     return [
         *sections,
         Section(title="Hypotheses", text=text, columns=["Id", "Text", "Test", "Claim", "Notes"], rows=rows),
+        *cells_to_test(planned.hypotheses, claims),
         *_changes(context),
     ]
+
+
+def cells_to_test(hypotheses: Sequence[Hypothesis], claims: Mapping[str, Claim]) -> Iterator[Section]:
+    """For each hypothesis whose target is a table, the cells that it will be judged on."""
+    for h in hypotheses:
+        if (claim := claims.get(h.target_claim or "")) and claim.cells:
+            cells = table.cells_under(h, claim)
+            yield _cells(f"{h.id} tests {len(cells)} of the {len(claim.cells)} cells of {h.target_claim}", cells)
+
+
+def _cells(title: str, cells: Sequence[Cell]) -> Section:
+    rows = [[cell.row, cell.column, describe(cell.at), exact(cell.value)] for cell in cells[:_MAX_CELLS]]
+    text = f"The first {_MAX_CELLS} of {len(cells):,}." if len(cells) > _MAX_CELLS else ""
+    return Section(title=title, text=text, columns=["Row", "Column", "Setting", "Paper"], rows=rows)
+
+
+def _value(claim: Claim) -> str:
+    return f"{len(claim.cells)} cells" if claim.cells else "" if claim.value is None else exact(claim.value)
 
 
 def code(context: Context) -> list[Section]:
@@ -74,35 +99,6 @@ def code(context: Context) -> list[Section]:
     sections = [Section(title="Files", purpose="files", columns=["File", "Bytes"], rows=sizes[:200])]
     missed = "\n".join(str(o) for o in outcomes if o.data.get("noticed") != o.data.get("mutants"))
     return [*sections, Section(title="Linked tests", text=missed, columns=columns, rows=rows), *_changes(context)]
-
-
-def verdicts(context: Context) -> list[Section]:
-    """The verdict table, every metric, and the figures."""
-    if (results := context.run.state.results) is None:
-        return [verdict_table(context.run)]
-    metrics = [[name, table.with_interval(metric), str(len(metric.values))] for name, metric in results.metrics.items()]
-    figures = list(results.figures.values())
-    return [
-        verdict_table(context.run),
-        Section(title="Metrics", columns=["Metric", "Mean (95% interval)", "Seeds"], rows=metrics),
-        Section(title="Figures", columns=["File"], rows=[[path] for path in figures], images=[*figures]),
-    ]
-
-
-def verdict_table(run: Run) -> Section:
-    """The report's own, as text."""
-    if run.state.results is None:
-        return Section(title="Verdicts", text="Nothing was measured.")
-    rows = []
-    for row in table.rows(load_if_valid(run.workspace, PLAN, Plan), run.state, Sources.of(run)):
-        h, ours = row.hypothesis, table.with_interval(row.ours) if row.ours else ""
-        if row.ours and row.other:
-            ours = f"{number(row.ours.mean)} vs {number(row.other.mean)}, difference {row.difference}"
-        verdict = row.verdict + " on our setting" * row.on_our_setting
-        rows.append([f"{h.id} {h.text}", row.criterion, ours, verdict, " ".join([*row.notes, *waivers(h)])])
-    return Section(
-        title="Verdicts", columns=["Hypothesis", "Holds if", "Ours (95% interval)", "Verdict", "Notes"], rows=rows
-    )
 
 
 def findings(context: Context) -> list[Section]:
@@ -143,12 +139,3 @@ def _crop(context: Context, anchor: str) -> str | None:
 def _status(outcomes: list[Outcome], check: str) -> str:
     found = {outcome.status for outcome in outcomes if outcome.check == check}
     return "failed" if "failed" in found else "passed" if found == {"passed"} else "not checked"
-
-
-def waivers(hypothesis: Hypothesis) -> Iterator[str]:
-    if hypothesis.deviation:
-        yield f"Deviation: {hypothesis.deviation}"
-    if hypothesis.independent:
-        yield f"Need not move with our code: {hypothesis.independent}"
-    if hypothesis.deterministic:
-        yield "Deterministic."

@@ -39,7 +39,7 @@ from research_swarm.contracts.workflow import Loop, Stage, Workflow
 from research_swarm.engine.context import Context
 from research_swarm.workflows.common.dropping import drop_refused_claims
 from research_swarm.workflows.common.prose import prose_of
-from research_swarm.workflows.reproduce import briefs, gates, measuring, probing, testing
+from research_swarm.workflows.reproduce import briefs, gates, measuring, probing, results_gate, testing
 from research_swarm.workflows.reproduce.required import with_required
 
 
@@ -110,7 +110,7 @@ def experiment(settings: Settings, *, back_to: str = "code") -> Stage:
             measuring.store_results,
         ],
         checks=[prepared_data, defect, executions, calls_code, metrics_move],
-        show=gates.verdicts,
+        show=results_gate.verdicts,
         skip=nothing_to_measure,
         loop=Loop(
             to=back_to, when=lambda context: fixes_in(context.outcomes), limit=settings.rework_rounds, before_gate=True

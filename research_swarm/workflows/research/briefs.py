@@ -7,7 +7,7 @@ from research_swarm.contracts.study import HYPOTHESES, SUMMARY_FIGURE
 from research_swarm.engine.context import Context
 from research_swarm.workflows.common import evidence_briefs
 from research_swarm.workflows.common.text import join, listed
-from research_swarm.workflows.reproduce import briefs
+from research_swarm.workflows.reproduce import briefs, results_briefs
 from research_swarm.workflows.research import derived
 
 
@@ -62,7 +62,8 @@ def experimentation(context: Context) -> str:
     return join(
         briefs.experiment(context),
         "An ablation is an experiment like any other. Write every number that the paper will need as a metric, since "
-        "it can give no others. The engine gathers what the first seed saves in $OUT_DIR: images into figures/, and "
+        "it can give no others; the engine draws its tables and plots from them. It gathers what the first seed or a "
+        "`once` job saves in $OUT_DIR: images into figures/, and "
         "other files into results/.",
     )
 
@@ -72,7 +73,7 @@ def analysis(context: Context) -> str:
         briefs.review(context),
         f"Beside the reviewer, the writer writes {derived.ANALYSIS_DRAFT}: what each verdict means, what the ablations "
         "show, other explanations, and the threats to validity. Results appear only as placeholders, never typed.",
-        briefs.usable(context),
+        results_briefs.usable(context),
     )
 
 
@@ -82,11 +83,12 @@ def writing(context: Context) -> str:
         "then unnumbered `##` sections for the introduction, related work, method, results, limitations and "
         f"conclusion. Draw on literature/survey.md, plans/plan.md, {derived.ANALYSIS_DRAFT} and reviews/review.md. "
         "Results appear only as placeholders, never typed, and a source's number only as its claim's placeholder. "
-        "Formulas use the usual commands of amsmath, with no macros. Put each figure in a paragraph of its own; "
-        f"{SUMMARY_FIGURE} plots the verdicts. The engine builds the PDF, and adds the byline, the table of verdicts "
-        "and the references. Further claims and references go into writing/evidence.json, whose lists may be empty.",
-        briefs.verdicts(context),
-        briefs.usable(context),
+        "Formulas use the usual commands of amsmath, with no macros. Put each figure, table and plot in a paragraph "
+        f"of its own; {SUMMARY_FIGURE} plots the verdicts. The engine builds the PDF, and adds the byline, the table "
+        "of verdicts and the references. Further claims and references go into writing/evidence.json, whose "
+        "lists may be empty.",
+        results_briefs.verdicts(context),
+        results_briefs.usable(context),
         evidence_briefs.claims(context),
         briefs.reservations(context),
     )
@@ -97,7 +99,7 @@ def dissemination(context: Context) -> str:
         f"The writer writes {derived.NOTE_DRAFT}, half a page for someone who finds the release: the question, the "
         "answer, its main limits, and that artifacts/paper.pdf is the paper and `research-swarm verify` checks the "
         "archive. Results appear only as placeholders, never typed. The engine then packs the release.",
-        briefs.verdicts(context),
-        briefs.usable(context),
+        results_briefs.verdicts(context),
+        results_briefs.usable(context),
         briefs.reservations(context),
     )

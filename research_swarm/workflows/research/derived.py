@@ -19,7 +19,8 @@ from research_swarm.lab.data import PREPARED
 from research_swarm.lab.outputs import METRICS, ROWS
 from research_swarm.lab.receipts import FOLDER, OUTPUTS, load_receipt
 from research_swarm.lab.results import RESULTS, VALUES_CSV
-from research_swarm.report import VALUES
+from research_swarm.report import PLOTS, VALUES
+from research_swarm.report.exhibits.gallery import save_plots
 from research_swarm.report.facts import Facts
 from research_swarm.report.sources import Sources
 from research_swarm.report.summary_figure import summary_svg
@@ -32,7 +33,7 @@ DESIGN = ("notes/study_design.md", "data/study_design.json")
 MEASURED = ("results/experiment_manifest.json", "results/hypothesis_verdicts.json", "figures")
 ANALYSIS_DRAFT, ANALYSIS = "notes/analysis.md", "results/analysis.md"
 NOTE_DRAFT, RELEASE = "writing/release_note.md", ("artifacts/release_note.md", "reviews/readiness.md")
-_RESERVED = (RESULTS, VALUES_CSV, FOLDER, VALUES, ANALYSIS, SUMMARY_FIGURE, *MEASURED[:2])
+_RESERVED = (RESULTS, VALUES_CSV, FOLDER, VALUES, PLOTS, ANALYSIS, SUMMARY_FIGURE, *MEASURED[:2])
 
 
 def write(context: Context, contents: Mapping[str, object]) -> None:
@@ -73,7 +74,9 @@ def gathered(context: Context) -> None:
     earlier = [
         name
         for name in run.state.files
-        if name.startswith("workspace/results/") and not name.endswith((VALUES, PREPARED))
+        if name.startswith("workspace/results/")
+        and not name.endswith((VALUES, PREPARED))
+        and not name.startswith(f"workspace/{PLOTS}/")
     ]
     run.journal.append(ev.FilesRecorded(files={}, removed=earlier))
     for name in earlier:
@@ -112,7 +115,14 @@ def verdicts_of(facts: Facts) -> Iterator[dict[str, Any]]:
 
 
 def analysis(context: Context) -> None:
-    write(context, {ANALYSIS: standalone(context.read(ANALYSIS_DRAFT), Sources.of(context.run))})
+    write(context, {ANALYSIS: _filled(context, ANALYSIS_DRAFT, Sources.of(context.run))})
+
+
+def _filled(context: Context, draft: str, sources: Sources) -> str:
+    text = context.read(draft)
+    if not context.quick:
+        save_plots(context.run, sources.gallery.asked_in(text).values())
+    return standalone(text, sources)
 
 
 def release(context: Context) -> None:
@@ -122,4 +132,4 @@ def release(context: Context) -> None:
     reservations += [f"Not checked in {stage}: {outcome}" for stage, outcome in facts.unchecked]
     listed = "".join(f"- {literal(line)}\n" for line in reservations) or "None.\n"
     readiness = f"# Readiness\n\n{facts.answer} {review}\n\n## Reservations\n\n{listed}"
-    write(context, {RELEASE[0]: standalone(context.read(NOTE_DRAFT), facts.sources), RELEASE[1]: readiness})
+    write(context, {RELEASE[0]: _filled(context, NOTE_DRAFT, facts.sources), RELEASE[1]: readiness})

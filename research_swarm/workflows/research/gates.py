@@ -1,5 +1,6 @@
 """What a person is shown at a study's own gates."""
 
+from research_swarm.checks.handed_in import claims_of
 from research_swarm.contracts.handins import REPORT
 from research_swarm.contracts.outcome import Section
 from research_swarm.contracts.study import HYPOTHESES, Hypotheses
@@ -8,6 +9,7 @@ from research_swarm.report.paper import LOG
 from research_swarm.report.sources import Sources
 from research_swarm.report.verdicts import criterion
 from research_swarm.workflows.reproduce import gates
+from research_swarm.workflows.reproduce.results_gate import waivers
 from research_swarm.workflows.research import derived
 from research_swarm.workflows.research.checks import SURVEY
 
@@ -17,14 +19,21 @@ def survey(context: Context) -> list[Section]:
 
 
 def hypotheses(context: Context) -> list[Section]:
-    found = context.load(HYPOTHESES, Hypotheses)
+    found, claims = context.load(HYPOTHESES, Hypotheses), claims_of(context)
     rows = [[p.id, p.text, "not tested", ""] for p in found.theoretical_propositions]
-    rows += [[h.id, h.text, criterion(h), " ".join(gates.waivers(h))] for h in found.empirical_hypotheses]
+    rows += [
+        [h.id, h.text, criterion(h, claims.get(h.cited or "")), " ".join(waivers(h))]
+        for h in found.empirical_hypotheses
+    ]
     rows += [[c.id, c.text, f"rests on {', '.join(c.rests_on)}", ""] for c in found.paper_claims]
     table = Section(
         title="Hypotheses", text="Fixed once you approve.", columns=["Id", "Text", "Test", "Notes"], rows=rows
     )
-    return [*gates.file(context, "Reasons", "notes/hypotheses.md"), table]
+    return [
+        *gates.file(context, "Reasons", "notes/hypotheses.md"),
+        table,
+        *gates.cells_to_test(found.empirical_hypotheses, claims),
+    ]
 
 
 def analysis(context: Context) -> list[Section]:

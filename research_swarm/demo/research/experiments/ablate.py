@@ -11,9 +11,8 @@ seed = int(os.environ["SEED"]) % 2**32
 images, labels = load_digits(return_X_y=True)
 train, test = split(labels, seed)
 
-models = {"linear_svm_test": make_model("linear_svm", seed), "unscaled_svm_test": make_model("svm", seed, scaled=False)}
-metrics = {
-    name: accuracy(confusion(labels[test], model.fit(images[train], labels[train]).predict(images[test])))
-    for name, model in models.items()
-}
-Path(os.environ["OUT_DIR"], "metrics.json").write_text(json.dumps(metrics))
+models = {"linear_svm": make_model("linear_svm", seed), "unscaled_svm": make_model("svm", seed, scaled=False)}
+with Path(os.environ["OUT_DIR"], "rows.jsonl").open("a") as rows:
+    for name, model in models.items():
+        counts = confusion(labels[test], model.fit(images[train], labels[train]).predict(images[test]))
+        print(json.dumps({"model": name, "held_out": accuracy(counts)}), file=rows)

@@ -14,15 +14,16 @@ seed, out = int(os.environ["SEED"]) % 2**32, Path(os.environ["OUT_DIR"])
 images, labels = (part[: 200 if quick else None] for part in load_digits(return_X_y=True))
 train, test = split(labels, seed)
 
-metrics, folds, matrices = {}, {}, {}
-for name in ("svm", "forest", "knn", "logistic", "tree"):
-    model = make_model(name, seed)
-    folds[name] = cross_validate(model, images[train], labels[train], seed, folds=2 if quick else 5)
-    matrices[name] = confusion(labels[test], model.fit(images[train], labels[train]).predict(images[test]))
-    metrics |= {f"{name}_cv": folds[name].mean(), f"{name}_test": accuracy(matrices[name])}
+folds, matrices = {}, {}
+with (out / "rows.jsonl").open("a") as rows:
+    for name in ("svm", "forest", "knn", "logistic", "tree"):
+        model = make_model(name, seed)
+        folds[name] = cross_validate(model, images[train], labels[train], seed, folds=2 if quick else 5)
+        matrices[name] = confusion(labels[test], model.fit(images[train], labels[train]).predict(images[test]))
+        scores = {"validation": folds[name].mean(), "held_out": accuracy(matrices[name])}
+        print(json.dumps({"model": name, **scores}), file=rows)
 
-(out / "metrics.json").write_text(json.dumps(metrics))
 for file, arrays in (("cv_results.json", folds), ("confusion_matrices.json", matrices)):
     (out / file).write_text(json.dumps({name: array.tolist() for name, array in arrays.items()}))
 if not quick:
-    draw(folds, matrices, out)
+    draw(matrices, out)

@@ -1,23 +1,12 @@
-"""The figures of the comparison."""
+"""The confusion matrices of the comparison."""
 
 import numpy as np
 
 NAMES = {"svm": "RBF SVM", "forest": "Random forest", "knn": "kNN", "logistic": "Logistic", "tree": "Decision tree"}
 
 
-def draw(folds, matrices, out):
+def draw(matrices, out):
     from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(6.4, 2.3))
-    axes = figure.add_axes((0.18, 0.2, 0.8, 0.77))
-    for row, name in enumerate(NAMES):
-        axes.plot(folds[name], [row] * len(folds[name]), "o", color="#1c5bc2", alpha=0.5, label="fold" * (not row))
-        held_out = np.trace(matrices[name]) / matrices[name].sum()
-        axes.plot(held_out, row, "|", color="#b3261e", ms=15, mew=2, label="held out" * (not row))
-    axes.set(xlabel="Accuracy", ylim=(4.6, -0.6), yticks=range(5), yticklabels=NAMES.values())
-    axes.legend(loc="upper left", frameon=False)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(out / "accuracy.svg")
 
     figure = Figure(figsize=(7.5, 1.9))
     figure.subplots_adjust(left=0.05, right=0.99, bottom=0.12, top=0.95, wspace=0.08)

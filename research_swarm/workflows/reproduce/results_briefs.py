@@ -1,0 +1,138 @@
+"""The results as the reviewer and the writers are told them, and all that their prose may use."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from research_swarm.contracts.errors import Refusal, listing
+from research_swarm.contracts.handins import Claim, Hypothesis
+from research_swarm.contracts.points import describe, named
+from research_swarm.contracts.results import Estimate, JudgedCell
+from research_swarm.engine.context import Context
+from research_swarm.report.exhibits.selecting import are_numbers
+from research_swarm.report.numbers import exact, number
+from research_swarm.report.overview import MetricOverview, overview
+from research_swarm.report.sources import Sources
+from research_swarm.report.verdicts import Row, criterion, rows
+from research_swarm.workflows.common.text import join, listed
+
+_MAX_MISSES, _MAX_TABLES, _MAX_FLAT, _MAX_FIGURES = 8, 8, 100, 20
+_EXHIBITS = """\
+Tables and plots, which the engine draws from all seeds, with the paper's values and the cells' verdicts. Never build
+one by hand. Each stands in a paragraph of its own, and a hypothesis that you do not show gets one anyway:
+{examples}
+Either takes a selector (`a[k=2|3]`, `a[epoch=last]`) or several metrics (`a,b`). A table also takes `rows=m,k`,
+`format=.1%` and `spread=std`, and a plot `panels=`, `logx` and `logy`. Nothing is averaged but over seeds."""
+
+
+def verdicts(context: Context) -> str:
+    """Each hypothesis with what decided it, and each metric that has coordinates."""
+    sources, state = Sources.of(context.run), context.run.state
+    if not state.results or not state.results.has_values:
+        return "Nothing was measured in this run."
+    judged = [_verdict(row) for row in rows(sources.run_values.plan, state, sources) if row.judged]
+    metrics = (_metric(one, place < _MAX_TABLES) for place, one in enumerate(overview(sources.run_values)))
+    file = "values.csv" if state.results.values_sha256 else "results.json"
+    return join(
+        listed(f"Verdicts (each seed's value is in results/{file})", judged),
+        listed("Metrics with coordinates", metrics),
+    )
+
+
+def usable(context: Context) -> str:
+    """The placeholders, tables, plots, citations and figures."""
+    sources = Sources.of(context.run)
+    results, metrics = sources.run_values.results, overview(sources.run_values)
+    ours = [f"{{{{{name}}}}} = {_measured(metric)}" for name, metric in results.metrics.items()][:_MAX_FLAT]
+    ours += [
+        f"{{{{{judged.id}}}}} = {_measured(judged.difference)}: the paired difference behind its verdict"
+        for judged in results.hypotheses
+        if judged.difference and judged.id not in results.metrics
+    ]
+    ours += [
+        f"{{{{{name}}}}}, and so for any point of any metric with coordinates" for name in _point(sources, metrics)
+    ]
+    theirs = [line for key, claim in sources.claims.items() for line in _claim(key, claim)]
+    planned = [f"{{{{{k}}}}} = {sources.fill(k).text}" for k, q in sources.quantities.items() if q.hypothesis]
+    figures = [
+        f"![caption]({f'<{name}>' if ' ' in name else name}), saved as {path}{sources.figure_note(name)}"
+        for name, path in list(sources.figures.items())[:_MAX_FIGURES]
+    ]
+    printed = sources.printed_parts
+    return join(
+        listed("Placeholders for our results", ours),
+        _EXHIBITS.format(examples="\n".join(_examples(metrics))) if metrics else "",
+        f"What the hypotheses ask, which the engine marks as planned: {', '.join(planned)}." if planned else "",
+        listed("Placeholders for the papers' values", theirs),
+        listed("Citations", (f"[@{k}]: {c.title}" for k, c in sources.citables.items() if not sources.unquoted(k))),
+        listed("Figures (the engine adds what stands in brackets to the caption)", figures) or "No job saved a figure.",
+        f"A paper's own, marked as such: ![caption]({printed[0]}), for any of {listing(printed, 12)}."
+        if printed
+        else "",
+    )
+
+
+def stated(hypothesis: Hypothesis, claim: Claim | None = None) -> str:
+    deviation = f"\n  Deviation from the paper: {hypothesis.deviation}" if hypothesis.deviation else ""
+    return f"{hypothesis.id} ({criterion(hypothesis, claim)}): {hypothesis.text}{deviation}"
+
+
+def _verdict(row: Row) -> str:
+    h, verdict = row.hypothesis, row.verdict + " on our setting" * row.on_our_setting
+    ours = [f"{name} = {_measured(one)}" for name, one in zip(h.metrics, (row.ours, row.other), strict=False) if one]
+    ours += [f"their paired difference, which decides, is {_measured(row.paired)}"] if row.paired else []
+    missed = sorted((cell for cell in row.cells if cell.verdict != "supported"), key=lambda cell: cell.verdict)
+    lines = [stated(h, row.claim), f"{verdict}: {row.measured if row.cells else '; '.join(ours)}"]
+    lines += [*map(_miss, missed[:_MAX_MISSES]), *["and more, in results/results.json"] * (len(missed) > _MAX_MISSES)]
+    return "\n  ".join([*lines, *(row.judged.notes if row.judged else ())])
+
+
+def _miss(cell: JudgedCell) -> str:
+    ours = _measured(cell) if cell.mean is not None or cell.diverged else "not measured"
+    against = "" if cell.target is None else f" against {number(cell.target)}"
+    paired = f", paired difference {_measured(cell.difference)}" if cell.difference else ""
+    return f"{cell.verdict} at {describe(cell.at)}: {ours}{against}{paired}"
+
+
+def _measured(estimate: Estimate) -> str:
+    if estimate.low is None or estimate.high is None:
+        return f"{number(estimate.mean)} (no interval)"
+    return f"{number(estimate.mean)} (95% interval {number(estimate.low)} to {number(estimate.high)})"
+
+
+def _metric(metric: MetricOverview, with_table: bool) -> str:
+    lines = [f"{metric.name}, at {metric.spans}"]
+    if with_table and (table := metric.table):
+        lines += [f"{table.title} {table.note}", *(" | ".join(row) for row in table.as_text())]
+    return "\n  ".join(lines)
+
+
+def _claim(key: str, claim: Claim) -> Iterator[str]:
+    if claim.cells:
+        first, count = claim.cells[0], len(claim.cells)
+        yield f"{{{{{named(key, first.at)}}}}} = {exact(first.value)}, and so for its {count} cells: {claim.text}"
+    elif claim.value is not None:
+        yield f"{{{{{key}}}}} = {exact(claim.value)}: {claim.text}"
+
+
+def _point(sources: Sources, metrics: list[MetricOverview]) -> Iterator[str]:
+    """A selector that the run has, as an example."""
+    for metric in metrics[:1]:
+        values = sources.run_values.values
+        names = [name for name in metric.coordinates if name != "experiment"] or ["experiment"]
+        with suppress(Refusal):
+            yield from (
+                named(metric.name, dict(zip(names, at, strict=True)))
+                for at in values.select(metric.name, names).points[:1]
+            )
+
+
+def _examples(metrics: list[MetricOverview]) -> Iterator[str]:
+    """A table and a plot of the run's own metrics."""
+    table = next((metric.asked for metric in metrics if metric.asked), "table error rows=m columns=k")
+    yield f'{{{{{table} caption="What it shows."}}}}'
+    axes = [(m, name) for m in metrics for name in m.coordinates if name != "experiment"] or [
+        (metrics[0], "experiment")
+    ]
+    metric, x = max(axes, key=lambda a: (are_numbers(labels := a[0].coordinates[a[1]]), len(labels)))
+    lines = "".join([f" lines={name}" for name in metric.coordinates if name not in (x, "experiment")][:1])
+    yield f'{{{{plot {metric.name} x={x}{lines} xlabel="Name (unit)" ylabel="Name (unit)" caption="What it shows."}}}}'
