@@ -18,6 +18,7 @@ EXPERIMENTS_DIR = "experiments"  # metric searches
 BUDGET = 25.0  # US dollars for one run, resumes included
 MAX_ATTEMPTS = 3  # hand-ins that a stage may have refused before the run fails
 REWORK_ROUNDS = 2  # returns to the code stage, for review findings and defects together
+FOLLOW_UP_ROUNDS = 2  # looks that the experimenter gets at its results, each with the chance to add experiments
 TIMEOUT = 1200.0  # seconds that the model may stay silent; a subagent is silent until its whole reply is written
 MODEL_WAIT = 1800.0  # seconds for which an overload or a rate limit is waited out, before the run pauses
 MODEL_RETRIES = 4  # of a request that fails in another way, before the run pauses

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from research_swarm.contracts.errors import UserError
     from research_swarm.contracts.events import Event
     from research_swarm.contracts.outcome import Outcome
-    from research_swarm.contracts.workflow import Loop, Stage, Workflow
+    from research_swarm.contracts.workflow import Loop, Revisit, Stage, Workflow
     from research_swarm.engine.context import Context
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "Outcome",
     "Result",
     "Revise",
+    "Revisit",
     "Stage",
     "UserError",
     "Workflow",
@@ -39,7 +40,7 @@ _HOMES = {
     **dict.fromkeys(
         ("Gate", "Revise", "resume", "resume_async", "rollback", "run", "run_async", "workflow"), "api.public"
     ),
-    **dict.fromkeys(("Loop", "Stage", "Workflow"), "contracts.workflow"),
+    **dict.fromkeys(("Loop", "Revisit", "Stage", "Workflow"), "contracts.workflow"),
     "Context": "engine.context",
     "Event": "contracts.events",
     "Outcome": "contracts.outcome",

@@ -61,6 +61,7 @@ class Options(TypedDict, total=False):
     jobs: int
     budget: float
     max_attempts: int
+    follow_up_rounds: int
     timeout: float
     model_wait: float
     model: str

@@ -28,7 +28,7 @@ class Result:
 
     @property
     def success(self) -> bool:
-        """Delivered, whatever the verdicts, with no open finding and no overruled check."""
+        """Delivered, whatever the verdicts, with no unanswered part, open finding or overruled check."""
         return self.exit_code == 0
 
 
@@ -37,6 +37,7 @@ def result_of(run: Run, shared: dict[str, Any] | None = None) -> Result:
     errors = [state.last_error] if state.last_error else []
     exit_code = {"completed": 0, "failed": 1, "cancelled": 130}.get(status, 3)
     if status == "completed":
+        errors += [f"Unanswered, {part}: {text}" for part, text in state.unanswered.items()]
         errors += [f"Open finding: {finding}" for finding in state.open_findings]
         errors += [f"{name} was approved although its checks failed." for name in state.overridden]
         exit_code = 4 if errors else 0

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from research_swarm.checks.defect import refuse
-from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
+from research_swarm.checks.handed_in import claims_of, plan_of
+from research_swarm.checks.study_jobs import all_jobs
 from research_swarm.checks.view import StageView
 from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.handins import EXPERIMENTS, Claim, Experiments, Plan
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.points import describe, named
-from research_swarm.lab.grid import jobs_of
 from research_swarm.lab.jobs import Job
 from research_swarm.lab.receipts import JobResult
 
@@ -40,6 +40,9 @@ class Measurement:
 
         return Values([self.results[job] for job in self.jobs if job in self.results], self.seeds)
 
+    def values_with(self, further: Sequence[JobResult]) -> Values:
+        return type(self.values)([*self.values.jobs, *further], self.seeds) if further else self.values
+
     @cached_property
     def failures(self) -> dict[str, Job]:
         """The first job that failed, of each experiment that has one."""
@@ -53,11 +56,10 @@ class Measurement:
 
 def experiment_list(context: StageView) -> Outcome:
     """A cycle, an unknown name or too large a grid is refused before anything is installed or run."""
-    experiments, plan = context.load(EXPERIMENTS, Experiments).experiments, plan_of(context)
+    plan = plan_of(context)
+    context.load(EXPERIMENTS, Experiments)
     try:
-        jobs = jobs_of(
-            experiments, range(plan.seeds if plan else 1), context.workspace, trace_of(context).build_command
-        )
+        jobs = all_jobs(context, range(plan.seeds if plan else 1), context.workspace)
     except Refusal as refusal:
         return Outcome.failed(str(refusal), EXPERIMENTS)
     return Outcome.passed(f"It comes to {len(jobs)} job{'s' * (len(jobs) != 1)}.", EXPERIMENTS)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from research_swarm.checks.view import StageView
-from research_swarm.contracts.handins import REVIEW, Review
+from research_swarm.contracts.handins import EXPERIMENTS, REVIEW, USAGE, Experiments, Review
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.store import files
 from research_swarm.store.handins import load_if_valid
@@ -32,6 +32,19 @@ def finding_places(context: StageView) -> Iterator[Outcome]:
         else:
             fix = "Give `where` as a path under the workspace, such as code/model.py:12."
             yield Outcome.failed(f"A finding points at a file that does not exist. {fix}", finding.where)
+
+
+def minor_findings(context: StageView) -> list[tuple[str, str]]:
+    """The review's minor findings, and the experimenter's caveats for the code's documentation, each with its file."""
+    review = load_if_valid(context.workspace, REVIEW, Review)
+    listed = load_if_valid(context.workspace, EXPERIMENTS, Experiments)
+    found = [
+        (re.split(r"[:#,;\s(]", finding.where.removeprefix("./"))[0].rstrip("/"), f"{finding.where}: {finding.text}")
+        for finding in (review.findings if review else ())
+        if finding.severity == "minor"
+    ]
+    caveats = listed.caveats if listed else ()
+    return found + [(USAGE, f"The experiments showed this, which {USAGE} must tell: {text}") for text in caveats]
 
 
 def mandatory_findings(context: StageView) -> list[str]:

@@ -17,7 +17,7 @@ _PERMISSION_MODES = {
     "plan": "deny",
 }
 _SETTINGS = ("approval_mode", "bash", "network", "no_sandbox", "jobs", "budget", "max_attempts", "timeout", "model",
-             "model_wait", "executor", "ray", "cpus", "gpus", "require", "allow_hosts")  # fmt: skip
+             "model_wait", "follow_up_rounds", "executor", "ray", "cpus", "gpus", "require", "allow_hosts")  # fmt: skip
 
 
 def command(commands: Any, name: str, handler: str, summary: str) -> ArgumentParser:
@@ -70,6 +70,7 @@ def add_driving(parser: ArgumentParser) -> None:
     add("--jobs", type=int, metavar="N", help="jobs at a time (default: 1)")
     add("--budget", type=float, metavar="USD", help="for the whole run, resumes included")
     add("--max-attempts", type=int, metavar="N", help="refused hand-ins in a stage before the run fails")
+    add("--follow-up-rounds", type=int, metavar="N", help="looks that the experimenter gets at its results")
     add("--timeout", type=float, metavar="S", help="how long the model may stay silent")
     add("--model-wait", type=float, metavar="S", help="how long an overload or a rate limit is waited out")
     add("--model", help="one model for every role")

@@ -49,6 +49,11 @@ def lines(event: ev.Event, state: RunState, *, progress: bool = False) -> Iterat
         case ev.StageReopened() if event.feedback:  # a search that is launched again has none
             yield "engine", f"Back to {event.stage}: {_CAUSES[event.cause]}", "bold yellow"
             yield from (("engine", text, "yellow") for text in event.feedback)
+        case ev.StageReopened() if event.fixes:
+            yield "engine", f"Back to {event.stage}: one round for minor findings", "bold yellow"
+            yield from (("engine", text, "yellow") for texts in event.fixes.values() for text in texts)
+        case ev.StageRevisited():
+            yield "engine", f"A second look at {event.stage}", "bold"
         case ev.LoopLeft():
             yield from (
                 ("engine", f"Left open, since the rounds are spent: {text}", "red") for text in event.open_findings

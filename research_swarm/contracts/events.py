@@ -114,10 +114,25 @@ class StageReopened(Event):
     """The stage must be done again, and those after it go stale."""
 
     stage: str
-    cause: Literal["revise", "rework", "changed"]
+    cause: Literal["revise", "rework", "changed", "polish"]
     feedback: list[str]
     sender: str = ""
     """For rework, the stage that asked for it."""
+    fixes: dict[str, list[str]] = Field(default_factory=dict)
+    """For polish, the minor findings by stage. A stage on the way back that has none is only checked again."""
+
+
+class StageRevisited(Event):
+    """A hand-in has passed its checks, and one role now takes a second look at it, at no cost in attempts."""
+
+    stage: str
+
+
+class PartsJudged(Event):
+    """At delivery, the parts of the objective that have neither an answer nor an approved reason."""
+
+    unanswered: dict[str, str]
+    """Each part's id, to its text."""
 
 
 class LoopLeft(Event):

@@ -13,11 +13,14 @@ CLAIMS = "summaries/<paper>.claims.json"
 PLAN = "plans/plan.json"
 TRACE = "code/trace.json"
 REQUIREMENTS = "code/requirements.txt"
+USAGE = "code/USAGE.md"
 EXPERIMENTS = "experiments/experiments.json"
 REVIEW = "reviews/review.json"
 REPORT = "writing/report.md"
 
 _CLAIM = re.compile(r"[^\s\[\]#]+#[^\[\]]+")
+ID = re.compile(r"[A-Z]{1,3}-?\d+[a-z]?")
+"""The shape of a hypothesis's or a requirement's id."""
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -128,12 +131,40 @@ class Hypothesis(Record):
         return [self.metric, *filter(None, [self.target_metric])]
 
 
+class Choice(Record):
+    name: str = Field(pattern=r"^[A-Za-z_]\w{0,39}$")
+    """its key in PARAMS"""
+    text: Text
+    """what the paper leaves open"""
+    chosen: bool | int | float | str
+    others: list[bool | int | float | str] = Field(min_length=1, max_length=4)
+    """the other readings, which the engine tries after a miss"""
+
+
 class Plan(Record):
     requirements: list[Requirement] = Field(min_length=1)
     hypotheses: list[Hypothesis]
     """with the ids H1, H2, ..., unless they are copied from approved ones"""
     seeds: int = Field(ge=1, le=1000)
     """how many times the engine runs each experiment"""
+    max_seeds: int | None = Field(default=None, ge=1, le=1000)
+    """up to how many it may add while a verdict is inconclusive"""
+    covers: dict[str, list[Text] | Text] = Field(default_factory=dict)
+    """for each part of the objective, a list of what answers it, or else one sentence on why nothing does"""
+    choices: list[Choice] = Field(default_factory=list, max_length=6)
+    seconds_a_seed: float | None = Field(default=None, gt=0)
+    """your estimate for all jobs of one seed"""
+
+    def answers(self, part: str) -> list[str]:
+        """What `covers` lists for a part. Text that is only ids is such a list too, and no reason."""
+        given = self.covers.get(part, [])
+        if isinstance(given, list):
+            return given
+        return names if all(map(ID.fullmatch, names := re.split(r"[,;\s]+(?:and\s+)?", given))) else []
+
+    def reason(self, part: str) -> str:
+        """Why nothing is planned for a part, if that is what `covers` says."""
+        return given if isinstance(given := self.covers.get(part), str) and not self.answers(part) else ""
 
 
 class Link(Record):
@@ -190,6 +221,10 @@ class Experiments(Record):
     """fetches data into $DATA_DIR; run once, with network"""
     defect: Defect | None = None
     """only to send the run back to the coder"""
+    choices: list[Choice] = Field(default_factory=list, max_length=6)
+    """only in a follow-up: open points that the plan did not list"""
+    caveats: list[Text] = Field(default_factory=list)
+    """only in a follow-up: what the results show that a user of code/ must know"""
 
 
 class Finding(Record):

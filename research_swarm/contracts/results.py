@@ -22,6 +22,12 @@ class Receipt(Record):
     seed: int
     params: dict[str, JsonValue] = Field(default_factory=dict)
     """The job's point of the grid."""
+    choices: dict[str, JsonValue] = Field(default_factory=dict)
+    """The value of each choice, which the job was given beside its point."""
+    exploratory: bool = False
+    """Whether it was added after the planned results were seen. Then it bears on no verdict."""
+    varied: str = ""
+    """For an alternative, which is exploratory, the one choice that is not as planned."""
     by: list[str] = Field(default_factory=list)
     """The columns of its `rows.jsonl` that are coordinates."""
     once: bool = False
@@ -48,6 +54,11 @@ class Receipt(Record):
     """Path under the workspace to SHA-256."""
     outputs: dict[str, str] = Field(default_factory=dict)
     """Path under the workspace to SHA-256."""
+
+    @property
+    def point(self) -> dict[str, JsonValue]:
+        """What the job had in `PARAMS`."""
+        return self.choices | self.params
 
 
 class Estimate(Record):
@@ -82,6 +93,19 @@ class JudgedCell(Estimate):
     """For a trend, each point but the first against the one before it."""
 
 
+class Alternative(Estimate):
+    """What the verdict on a contradicted hypothesis would have been with one choice made otherwise."""
+
+    choice: str
+    value: JsonValue
+    verdict: Verdict
+    cells: list[JudgedCell] = Field(default_factory=list)
+    no_effect: bool = False
+    """Whether every value is as it was, so that the experiments seem not to read the choice."""
+    after_miss: bool = False
+    """Whether this reading was put forward only once the miss was known."""
+
+
 class Judged(Record):
     """The verdict on one hypothesis."""
 
@@ -91,6 +115,7 @@ class Judged(Record):
     """The paired differences, where the target is another metric and there are no cells."""
     cells: list[JudgedCell] = Field(default_factory=list)
     """For a table, for `each` and for a trend, which without `each` is one cell."""
+    alternatives: list[Alternative] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
 
 
@@ -111,6 +136,14 @@ class Results(Record):
     """The names of the figures that a `once` job drew, which picture no single seed."""
     receipts: list[str] = Field(default_factory=list)
     """The executions that these results stand on. Any other in the journal failed or was superseded."""
+    designs: dict[str, str] = Field(default_factory=dict)
+    """For each planned experiment, the hash of its entry and of the files in `experiments/` that it saw."""
+    edited: list[str] = Field(default_factory=list)
+    """The planned experiments that were changed after their results had been seen."""
+    exploratory: list[str] = Field(default_factory=list)
+    """The experiments that were added after the planned results had been seen."""
+    readings: list[str] = Field(default_factory=list)
+    """Each value of each choice that had been put forward, as `name=value`."""
     repeats: dict[str, bool] = Field(default_factory=dict)
     """Whether a metric came out the same when one seed was run twice. One that is not here was not tried."""
     problems: list[str] = Field(default_factory=list)

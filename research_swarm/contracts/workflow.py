@@ -41,6 +41,20 @@ class Loop:
     limit: int
     """How often the run may return to that stage, by this loop and any other. Past it, the fixes stay open."""
     before_gate: bool = False
+    minor: Callable[[Context], Sequence[tuple[str, str]]] | None = None
+    """Returns lesser fixes, each with the file that it concerns. They get one round, once no mandatory fix is left."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Revisit:
+    """Turns of one role, by itself, on a hand-in that has passed its checks. They end when it changes nothing."""
+
+    role: str
+    writes: Sequence[str]
+    """The stage's files that it may change. What the checks refuse twice is undone."""
+    objective: Callable[[Context], str]
+    limit: int = 1
+    when: Callable[[Context], bool] = lambda context: True
 
 
 @dataclass(frozen=True)
@@ -67,6 +81,7 @@ class Stage:
     actions: Sequence[Action] = field(default=(), kw_only=True)
     """The engine's work on a hand-in, in order. One that raises `Refusal` fails the hand-in, and is the last."""
     checks: Sequence[Check] = field(default=(), kw_only=True)
+    revisit: Revisit | None = field(default=None, kw_only=True)
     gate: bool = field(default=True, kw_only=True)
     show: Callable[[Context], Sequence[Section]] | None = field(default=None, kw_only=True)
     """What a person needs in order to decide at the gate."""

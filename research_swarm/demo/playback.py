@@ -21,7 +21,10 @@ class Part:
     before: Sequence[Call] = ()
     after: Sequence[Call] = ()
     repair: Mapping[str, str] = field(default_factory=dict)
-    """The files that the role hands in when its stage is repeated at once, as after a refusal."""
+    """What it hands in once the engine has refused `files`."""
+    later: Mapping[str, str] = field(default_factory=dict)
+    """What it writes in a second look, or in the round for minor findings."""
+    later_closing: str = "I looked again, and nothing more is needed."
 
 
 def prepared(folder: Path, *paths: str) -> dict[str, str]:
@@ -34,6 +37,8 @@ def play(parts: Mapping[str, Part | Sequence[Part]], request: Request) -> Reply:
     cast = parts[request.stage]
     cast = [cast] if isinstance(cast, Part) else cast
     again = request.repeats_stage or request.delegation.endswith(_AGAIN)
+    if request.role != "director" and not request.delegation:
+        return _second_look(next((part for part in cast if part.role == request.role), None), request)
     if not (part := next((part for part in cast if part.role == request.role), None)):
         return cast[0].closing if request.step else [_delegate(part, again) for part in cast]
     written = part.repair if again and part.repair else part.files
@@ -44,6 +49,16 @@ def play(parts: Mapping[str, Part | Sequence[Part]], request: Request) -> Reply:
     refused = not all(ok for ok, _ in request.results[len(opening) :][: len(writes)])
     steps = [step for step in (opening, writes, *((reads, writes) if refused else ()), part.after) if step]
     return steps[request.step] if request.step < len(steps) else part.closing
+
+
+def _second_look(part: Part | None, request: Request) -> Reply:
+    """The turn of a role that the engine calls by itself."""
+    written = part.later if part else {}
+    reads = [Call("Read", {"file_path": name}) for name in written]
+    writes = [Call("Write", {"file_path": name, "content": text}) for name, text in written.items()]
+    if written and request.step < 2:
+        return (reads, writes)[request.step]
+    return part.later_closing if part else Part.later_closing
 
 
 def _delegate(part: Part, again: bool) -> Call:

@@ -1,6 +1,7 @@
 """The controllers of a run, and the turns that they are given."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import anyio
@@ -10,7 +11,7 @@ from research_swarm.contracts.controllers import DEFAULT_CONTROLLER
 from research_swarm.contracts.team import DIRECTOR, Team
 from research_swarm.contracts.workflow import Stage, Tool
 from research_swarm.controllers import controller_package
-from research_swarm.controllers.base import Controller, Turn, take_until_stopped
+from research_swarm.controllers.base import Controller, Turn, in_thread, take_until_stopped
 from research_swarm.engine.brief import brief
 from research_swarm.engine.context import Assignment, Context
 from research_swarm.engine.prompts import system_prompt, system_prompts
@@ -25,6 +26,15 @@ class Agents:
 
     async def take_turn(self, stage: Stage, context: Context, stages: Sequence[Stage]) -> str:
         """One Director spans the run. A stage that finds it busy, or has another controller, gets its own session."""
+        progress = context.run.state.stages[stage.name]
+        if progress.revisiting and (revisit := stage.revisit):
+            stage = replace(stage, roles={revisit.role: revisit.writes}, objective=revisit.objective)
+        if (
+            (progress.revisiting or progress.polishing)
+            and len(stage.roles) == 1
+            and stage.controller == DEFAULT_CONTROLLER
+        ):
+            return await self._take_alone(stage, context, stages)
         conversation = f"{stage.controller}-{stage.name}"
         if (
             stage.controller == DEFAULT_CONTROLLER
@@ -50,7 +60,19 @@ class Agents:
         finally:
             self._busy.remove(conversation)
 
-    def assign(self, context: Context, assignment: Assignment) -> str:
+    async def _take_alone(self, stage: Stage, context: Context, stages: Sequence[Stage]) -> str:
+        """The turn of the stage's one role, with a fresh mind and no Director to pass words on."""
+        (role,) = stage.roles
+        assignment = Assignment(
+            role=role,
+            name=f"{role}-{context.run.state.seq}",
+            brief=await in_thread(partial(brief, stage, context, self._team, role), context.lab.stop),
+            workspace=context.workspace,
+            writes=stage.paths_of(role),
+        )
+        return await in_thread(partial(self.assign, context, assignment, stages), context.lab.stop)
+
+    def assign(self, context: Context, assignment: Assignment, stages: Sequence[Stage] = ()) -> str:
         """A turn of one role by itself, under the same policy and sandbox. It blocks, so call it in a thread."""
         from research_swarm.controllers.claude.controller import ClaudeController
 
@@ -59,7 +81,7 @@ class Agents:
             stage=stage,
             context=context,
             team=self._team,
-            prompts={role: system_prompt(self._team, role)},
+            prompts={role: system_prompt(self._team, role, stages)},
             tools=[*self._tools, *assignment.tools],
             brief=lambda *_: assignment.brief,
             allowed=partial(self._questions.allowed, stage.name),

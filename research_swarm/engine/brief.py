@@ -23,6 +23,7 @@ def brief(stage: Stage, context: Context, team: Team, role: str, delegation: str
         progress = state.stages[stage.name]
         problems, feedback, approved = [str(p) for p in progress.problems], progress.feedback, memory(state)
         attempt = f"attempt {progress.refusals + 1} of {state.settings.max_attempts}"
+        attempt = "or this second look is undone" if progress.revisiting else attempt
     if len(problems) > _PROBLEMS_SHOWN:
         problems[_PROBLEMS_SHOWN:] = [f"And {len(problems) - _PROBLEMS_SHOWN} more, which check_stage lists."]
     own = stage.skills if role in stage.roles else ()
@@ -54,7 +55,7 @@ def _places(stage: Stage, context: Context, role: str) -> str:
     if role == DIRECTOR and (others := [name for name in stage.roles if name != DIRECTOR]):
         roles = (f"{name} (writes {', '.join(stage.paths_of(name)) or 'nothing'})" for name in others)
         lines.append(f"You may delegate to: {'; '.join(roles)}.")
-    if required := [*stage.requires, *stage.hand_ins]:
+    if not context.run.state.stages[stage.name].revisiting and (required := [*stage.requires, *stage.hand_ins]):
         lines.append(f"Required files: {', '.join(required)}.")
     if role != DIRECTOR and any(name.endswith(".md") for name in _required_of(stage, role)):
         lines.append("Write your .md files: this overrides any note not to write report, summary or analysis files.")

@@ -62,8 +62,25 @@ class StageLoop:
             fixes = []
         if fixes and context.can_loop:
             self.run.journal.append(ev.StageReopened(stage=loop.to, cause="rework", feedback=fixes, sender=name))
+        elif not fixes and (minor := self._minor_fixes(context)):
+            first = next(iter(minor))
+            self.run.journal.append(
+                ev.StageReopened(stage=first, cause="polish", feedback=[], sender=name, fixes=minor)
+            )
         else:
             self.run.journal.append(ev.LoopLeft(stage=name, open_findings=fixes))
+
+    def _minor_fixes(self, context: Context) -> dict[str, list[str]]:
+        """By the stage, on the loop's way back, whose files they concern."""
+        loop, state = self.stage.loop, self.run.state
+        if not (loop and loop.minor and loop.limit) or self.progress.polished:
+            return {}
+        found = loop.minor(context)
+        way = [name for name in (loop.to, *state.later(loop.to)) if self.stage.name in state.later(name)]
+        fixes = {
+            name: [text for file, text in found if files.is_under(file, state.stages[name].writes)] for name in way
+        }
+        return {name: texts for name, texts in fixes.items() if texts}
 
     async def advance(self) -> bool:
         """Works until the stage is done or sent back. Returns False if it is left waiting for a person."""
@@ -80,15 +97,25 @@ class StageLoop:
                 await self._in_thread(self._check)
             elif self.loop_due:
                 return True  # loops are followed between waves, when no other stage is running
+            elif self._revisit_due:
+                self.run.journal.append(ev.StageRevisited(stage=self.stage.name))
             elif not await self._in_thread(self._gate):
                 return False
         return True
+
+    @property
+    def _revisit_due(self) -> bool:
+        progress, revisit = self.progress, self.stage.revisit
+        if not revisit or (progress.status, progress.step) != ("running", "gate") or progress.revisits_ended:
+            return False
+        return progress.revisits < revisit.limit and not progress.open_findings and revisit.when(self.context())
 
     def _count_step(self) -> None:
         """Attempts bound the turns, and loops the rounds. This bounds whatever else could repeat."""
         key, state = (self.stage.name, self.run.state.round), self.run.state
         self.steps[key] = 0 if self.progress.answer else self.steps[key] + 1
-        if self.steps[key] > 3 * state.settings.max_attempts + _SPARE_STEPS:
+        turns = state.settings.max_attempts + 2 * (self.stage.revisit.limit if self.stage.revisit else 0)
+        if self.steps[key] > 3 * turns + _SPARE_STEPS:
             found = files.hashes(self.run.workspace, self.stage.paths)
             changing = listing(files.differences(self.progress.files, found) or self.stage.paths, 5)
             raise Paused(
@@ -127,7 +154,7 @@ class StageLoop:
     def _check(self, *, attempt: bool = True) -> None:
         context = self.context()
         context.last_attempt = attempt and self.progress.refusals + 1 >= context.settings.max_attempts
-        outcomes = run_checks(self.stage, context)
+        outcomes = self._check_revisit(context) if self.progress.revisiting else run_checks(self.stage, context)
         if context.lab.stop.is_set():
             raise Interrupted
         self._require_machine("\n".join(outcome.message for outcome in outcomes if outcome.status == "failed"))
@@ -135,6 +162,17 @@ class StageLoop:
         self.run.journal.append(
             ev.Checked(stage=self.stage.name, outcomes=outcomes, snapshot=snapshot, files=hashes, attempt=attempt)
         )
+
+    def _check_revisit(self, context: Context) -> list[Outcome]:
+        """A second look cannot cost the run a hand-in that had passed."""
+        mending = bool(self.progress.problems)
+        outcomes = run_checks(self.stage, context) if self._edited() else self.progress.outcomes
+        if mending and (failed := [outcome for outcome in outcomes if outcome.status == "failed"]):
+            self.run.snapshots.restore(self.progress.passed, self.stage.paths)
+            undone = f"A second look at {self.stage.name} was refused twice, and is undone. {failed[0]}"
+            self.run.notice(undone)
+            return [*run_checks(self.stage, context), Outcome.not_checked(undone[:600])]
+        return outcomes
 
     def _gate(self) -> bool:
         progress, state = self.progress, self.run.state
@@ -158,7 +196,9 @@ class StageLoop:
         except Refusal:
             shown = [_files(progress)]
         sections = [
-            Section(title="Closing words", purpose="summary", text=progress.summary),
+            Section(
+                title="Closing words", purpose="summary", text="\n\n".join([progress.summary, *progress.second_looks])
+            ),
             *shown,
             _outcomes("Not checked", "unchecked", [o for o in progress.outcomes if o.status == "not checked"]),
             _outcomes("Failed checks", "failed", progress.problems),

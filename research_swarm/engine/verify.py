@@ -6,6 +6,7 @@ It only reads. Subjects are paths under the run folder.
 import json
 import math
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -97,7 +98,7 @@ def receipts(run: Run) -> Iterator[Outcome]:
 
 def _written(run: Run, receipt: Receipt) -> dict[str, float | None]:
     out = f"{FOLDER}/{receipt.id}/{OUTPUTS}"
-    return read_metrics(run.workspace / out, receipt.params) if f"{out}/{METRICS}" in receipt.outputs else {}
+    return read_metrics(run.workspace / out, receipt.point) if f"{out}/{METRICS}" in receipt.outputs else {}
 
 
 def results(run: Run) -> Iterator[Outcome]:
@@ -178,8 +179,9 @@ def report_values(run: Run) -> Iterator[Outcome]:
 
 def _figures(results: Results) -> dict[str, object]:
     """What follows from receipts. Notes are wording, which another version may put otherwise."""
-    other = dict.fromkeys(("repeats", "problems", "values_sha256"), True)
-    return results.model_dump(exclude={"hypotheses": {"__all__": {"notes"}}, **other})
+    wording: dict[str, Any] = {"notes": True, "alternatives": {"__all__": {"after_miss"}}}
+    other = dict.fromkeys(("repeats", "problems", "values_sha256", "designs", "edited", "readings"), True)
+    return results.model_dump(exclude={"hypotheses": {"__all__": wording}, **other})
 
 
 def _differences(run: Run, expected: Mapping[str, str]) -> Iterator[Outcome]:

@@ -33,7 +33,7 @@ class Batch:
             queue.lab.environment.ensure()
             self._base = Provenance(data_hash=data_hash(run, record=True), packages=queue.lab.environment.packages())
             self._earlier = {event.key: event for event in run.journal.find(ev.Executed) if event.ok}
-        self._reported = 0
+        self._reported = self.submitted = 0
         self._hashes: dict[tuple[str, ...], str] = {}
         self._snapshots: dict[str, str] = {}
         self.results: dict[Job, JobResult] = dict(given)
@@ -81,6 +81,7 @@ class Batch:
             self.results[job] = reused
             return True
         provenance = replace(provenance, snapshot=self._snapshot(job, provenance.code_hash))
+        self.submitted += 1
         self._queue.submit(job, provenance, partial(self._fill, job, needs))
         return False
 
@@ -94,7 +95,7 @@ class Batch:
         job, error, metrics = ended.job, ended.folder.ending().error, {}
         try:
             if not error:
-                metrics = outputs.read_outputs(ended.folder.outputs, job.params, job.by, resumed=ended.resumed)
+                metrics = outputs.read_outputs(ended.folder.outputs, job.point, job.by, resumed=ended.resumed)
         except Refusal as refusal:
             error = f"$OUT_DIR/{refusal}"
         self.results[job] = self._queue.record(ended, metrics, error)

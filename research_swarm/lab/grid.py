@@ -3,10 +3,11 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from pathlib import Path
+from types import MappingProxyType
 
 from pydantic import JsonValue
 
@@ -23,11 +24,20 @@ Params = Mapping[str, JsonValue]
 
 
 def jobs_of(
-    experiments: Sequence[Experiment], seeds: Sequence[int], source: Path, build: str | None, *, quick: bool = False
+    experiments: Sequence[Experiment],
+    seeds: Sequence[int],
+    source: Path,
+    build: str | None,
+    *,
+    quick: bool = False,
+    choices: Params = MappingProxyType({}),
+    exploratory: Container[str] = (),
+    varied: str = "",
 ) -> list[Job]:
     """In the order of the experiments, their points, then the seeds. Raises `Refusal` for a list that cannot run.
 
-    `source` holds `code/` and `experiments/`. With `quick`, a job has the `quick_command` if there is one.
+    `source` holds `code/` and `experiments/`. With `quick`, a job has the `quick_command` if there is one. With
+    `varied`, the name of one of the `choices`, every job is an alternative.
     """
     _require_sound(experiments, len(seeds))
     jobs: dict[str, list[Job]] = {}
@@ -44,6 +54,9 @@ def jobs_of(
                 seed,
                 seen[experiment.name],
                 params=params,
+                choices={name: value for name, value in choices.items() if name not in (*params, *experiment.by)},
+                exploratory=bool(varied) or experiment.name in exploratory,
+                varied=varied,
                 by=experiment.by,
                 once=experiment.once,
                 needs=[job for other in needed for job in other.by(params, seed)],

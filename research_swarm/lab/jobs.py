@@ -19,6 +19,10 @@ class Job:
     """The only files of the workspace that the job sees."""
     _: KW_ONLY
     params: Mapping[str, JsonValue] = field(default_factory=dict)
+    choices: Mapping[str, JsonValue] = field(default_factory=dict)
+    exploratory: bool = False
+    varied: str = ""
+    """For an alternative, the one choice that is not as planned."""
     by: Sequence[str] = ()
     once: bool = False
     needs: Sequence["Job"] = ()
@@ -27,6 +31,11 @@ class Job:
     """A shell command that is run in `code/` first."""
     env: Mapping[str, str] = field(default_factory=dict)
     readable: Sequence[Path] = ()
+
+    @property
+    def point(self) -> dict[str, JsonValue]:
+        """What the job is given in `PARAMS`."""
+        return {**self.choices, **self.params}
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,7 @@ class Provenance:
 
     def key(self, job: Job) -> str:
         """Equal for two jobs exactly when they run the same command and can see the same things."""
-        work = [job.experiment, job.command, job.build, job.seed, job.params, job.by, job.once]
+        work = [job.experiment, job.command, job.build, job.seed, job.point, job.by, job.once, job.exploratory]
         return digest([work, self.code_hash, self.data_hash, self.packages, self.needs])
 
 

@@ -23,9 +23,9 @@ def rows_of(result: JobResult) -> Iterator[Row]:
     """All of a job's values. Raises `Refusal` if its files were damaged since."""
     receipt = result.receipt
     if receipt.metrics:
-        yield labels(receipt.params), receipt.metrics
+        yield labels(receipt.point), receipt.metrics
     if receipt.by and not receipt.error:
-        yield from read_rows(result.outputs, receipt.params, receipt.by, resumed=receipt.resumed)
+        yield from read_rows(result.outputs, receipt.point, receipt.by, resumed=receipt.resumed)
 
 
 def read_outputs(

@@ -101,7 +101,7 @@ class Queue:
         self._executor.close()
 
     def _specification(self, job: Job) -> Specification:
-        env = {"SEED": str(job.seed), "PARAMS": json.dumps(job.params), "PYTHONPATH": _IMPORT_PATH}
+        env = {"SEED": str(job.seed), "PARAMS": json.dumps(job.point), "PYTHONPATH": _IMPORT_PATH}
         env |= {"OUT_DIR": f"{JOB}/out", "IN_DIR": f"{JOB}/in", "CHECKPOINT_DIR": f"{JOB}/checkpoint", **job.env}
         access = self.lab.access(cwd=Path(), home=Path(), readable=job.readable, env=env)
         return Specification(

@@ -28,13 +28,15 @@ _FIGURES = (".png", ".svg", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
 
 def compute(hypotheses: Sequence[Hypothesis], claims: Mapping[str, Claim], values: Values) -> Results:
     """All of the results that follows from the receipts."""
+    from research_swarm.lab.alternatives import with_alternatives
     from research_swarm.lab.comparisons import has_cells
     from research_swarm.lab.verdicts import judge
 
-    receipts = [job.receipt for job in values.jobs]
+    every, planned = [job.receipt for job in values.jobs], values.only(lambda receipt: not receipt.exploratory)
+    receipts = [receipt for receipt in every if not receipt.exploratory]
     failures = sorted((r for r in receipts if r.error), key=lambda r: -1 if r.once else values.seeds.index(r.seed))
     runs = Counter((receipt.experiment, describe(receipt.params)) for receipt in receipts if not receipt.once)
-    flat = [name for receipt in receipts if not receipt.params for name in receipt.metrics]
+    flat = [name for receipt in every if not (receipt.params or receipt.varied) for name in receipt.metrics]
     selected = [name for hypothesis in hypotheses if not has_cells(hypothesis, claims) for name in hypothesis.metrics]
     figures = _figures(values.jobs, values.seeds[0]) if receipts else {}
     return Results(
@@ -42,10 +44,11 @@ def compute(hypotheses: Sequence[Hypothesis], claims: Mapping[str, Claim], value
         exit_code=(failures[0].exit_code or 1) if failures else 0,
         seeds=values.seeds,
         metrics={name: metric for name in dict.fromkeys([*flat, *selected]) if (metric := _whole(values, name))},
-        hypotheses=[judge(hypothesis, values, claims) for hypothesis in hypotheses],
+        hypotheses=[with_alternatives(judge(h, planned, claims), h, values, claims) for h in hypotheses],
         figures={name: path for name, (path, _) in figures.items()},
         once_figures=[name for name, (_, receipt) in figures.items() if receipt.once],
-        receipts=[receipt.id for receipt in receipts],
+        receipts=[receipt.id for receipt in every],
+        exploratory=list(dict.fromkeys(r.experiment for r in every if r.exploratory and not r.varied)),
     )
 
 
@@ -61,7 +64,7 @@ def _whole(values: Values, name: str) -> Metric | None:
 def _figures(jobs: Sequence[JobResult], first_seed: int) -> dict[str, tuple[str, Receipt]]:
     figures: dict[str, tuple[str, Receipt]] = {}
     for job, receipt in ((job, job.receipt) for job in jobs):
-        if not receipt.error and (receipt.once or receipt.seed == first_seed):
+        if not (receipt.error or receipt.varied) and (receipt.once or receipt.seed == first_seed):
             for name, path in zip(job.output_names, receipt.outputs, strict=True):
                 if name.lower().endswith(_FIGURES):
                     name = f"{describe(receipt.params)}/{name}" if receipt.params else name

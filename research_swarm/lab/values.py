@@ -5,9 +5,10 @@ A value is a metric at some coordinates on one seed. A series is the values of o
 
 from __future__ import annotations
 
+import copy
 import math
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 
 from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.points import LAST, Point, Selector, describe, label, unlabel
-from research_swarm.contracts.results import Metric
+from research_swarm.contracts.results import Metric, Receipt
 from research_swarm.lab.outputs import rows_of
 from research_swarm.lab.receipts import JobResult
 from research_swarm.lab.statistics import summarize
@@ -40,6 +41,10 @@ class Series:
         return self.jobs[0].receipt.once
 
     @property
+    def exploratory(self) -> bool:
+        return self.jobs[0].receipt.exploratory
+
+    @property
     def seeds(self) -> list[int]:
         return [job.receipt.seed for job in self.jobs]
 
@@ -49,7 +54,11 @@ class Series:
 
 
 class Values:
-    """A million values take some 50 MB. `experiment` can be selected by like any coordinate."""
+    """A million values take some 50 MB. `experiment` can be selected by like any coordinate.
+
+    Planned and explored stay apart. A selector gives exploratory values only if it names their experiment or admits
+    no planned one, and an alternative's only if it names the choice.
+    """
 
     def __init__(self, jobs: Sequence[JobResult], seeds: Sequence[int]) -> None:
         self.jobs, self.seeds = list(jobs), list(seeds)
@@ -57,7 +66,7 @@ class Values:
         """For each coordinate, the number that stands for each of its labels, in the order of first appearance."""
         self._metrics: dict[str, int] = {}
         for job in jobs:
-            self._codes |= {name: {} for name in (*job.receipt.params, *job.receipt.by) if name not in self._codes}
+            self._codes |= {name: {} for name in (*job.receipt.point, *job.receipt.by) if name not in self._codes}
         points, metrics, owners, numbers = array("i"), array("i"), array("i"), array("d")
         for index, job in enumerate(jobs):
             for point, found in rows_of(job):
@@ -73,6 +82,18 @@ class Values:
         place = {seed: index for index, seed in enumerate(seeds)}
         self.seed_place = np.array([place.get(job.receipt.seed, 0) for job in jobs], dtype=np.intp)[self.job]
         """For each value, its seed's place in `seeds`. That of a `once` job is 0."""
+        self._shown = np.ones(len(self.jobs), dtype=bool)
+        self._explored = np.array([job.receipt.exploratory for job in jobs], dtype=bool)
+        self._varied = np.array([job.receipt.varied for job in jobs], dtype=str)
+        self._choices = {name for job in jobs for name in job.receipt.choices}
+        self._choices -= {name for job in jobs for name in (*job.receipt.params, *job.receipt.by)}
+
+    def only(self, wanted: Callable[[Receipt], bool]) -> Values:
+        """The same columns, in which selectors find only the values of some jobs."""
+        part = copy.copy(self)
+        part._shown = np.array([wanted(job.receipt) for job in self.jobs], dtype=bool)
+        part._varied = np.full(len(self.jobs), "") if (self._varied[part._shown] != "").all() else self._varied
+        return part
 
     def __len__(self) -> int:
         return len(self.number)
@@ -88,7 +109,7 @@ class Values:
     def coordinates(self, text: str) -> dict[str, list[str]]:
         """Each coordinate that the selected values have, `experiment` first, with its labels in order."""
         rows = self._matching(self.parse(text))
-        found = {name: np.unique(column[rows]) for name, column in self._columns.items()}
+        found = {name: np.unique(column[rows]) for name, column in self._columns.items() if name not in self._choices}
         return {
             name: [self._labels[name][code] for code in codes[np.argsort(self._ranks(name)[codes])] if code != _ABSENT]
             for name, codes in found.items()
@@ -111,7 +132,7 @@ class Values:
         if not len(rows):
             return Selection(self, by, [], np.empty((0, len(self.seeds)), dtype=np.intp))
         group, count = _groups(len(rows), [self._ranks(name)[self._columns[name][rows]] for name in by])
-        free = [name for name in self._columns if name not in (*by, *selector.where, "experiment")]
+        free = [name for name in self._columns if name not in (*by, *selector.where, *self._choices, "experiment")]
         exact = np.all([np.ones(len(rows), bool), *(self._columns[name][rows] == _ABSENT for name in free)], axis=0)
         kept = exact | (np.bincount(group, exact, count) == 0)[group]
         rows, group = rows[kept], group[kept]
@@ -137,6 +158,8 @@ class Values:
         have = self.coordinates(metric)
         wanted = {**self.parse(text).where, **{name: (label(value),) for name, value in point.items()}}
         for name, values in wanted.items():
+            if name in self._choices:
+                continue
             if name not in have:
                 return f"{metric} has no coordinate {name}. It has: {listing(list(have)[1:])}."
             if not {*have[name], LAST} & set(values):
@@ -146,7 +169,8 @@ class Values:
     def _matching(self, selector: Selector, by: Sequence[str] = ()) -> Rows:
         if selector.metric not in self._metrics or not {*selector.where, *by} <= self._codes.keys():
             return np.empty(0, dtype=np.intp)
-        rows = np.flatnonzero(self._metric == self._metrics[selector.metric])
+        shown = self._shown & np.isin(self._varied, ["", *selector.where, *by])
+        rows = np.flatnonzero((self._metric == self._metrics[selector.metric]) & shown[self.job])
         last = [name for name, values in selector.where.items() if values == (LAST,) and LAST not in self._codes[name]]
         for name in (*by, *selector.where):
             column, codes = self._columns[name][rows], self._codes[name]
@@ -154,6 +178,8 @@ class Values:
                 rows = rows[np.isin(column, [codes[value] for value in selector.where[name] if value in codes])]
             else:
                 rows = rows[column != _ABSENT]
+        if "experiment" not in (*by, *selector.where) and not self._explored[self.job[rows]].all():
+            rows = rows[(~self._explored | (self._varied != ""))[self.job[rows]]]
         for name in last if len(rows) else ():
             others = [self.job[rows], *(column[rows] for other, column in self._columns.items() if other != name)]
             (group, count), rank = _groups(len(rows), others), self._ranks(name)[self._columns[name][rows]]

@@ -11,7 +11,7 @@ from research_swarm.lab.receipts import JobResult
 
 def write_values(results: Sequence[JobResult], path: Path) -> None:
     """A value that diverged is `nan`, and a coordinate that a value does not have is empty."""
-    names = list(dict.fromkeys(name for result in results for name in (*result.receipt.params, *result.receipt.by)))
+    names = list(dict.fromkeys(name for result in results for name in (*result.receipt.point, *result.receipt.by)))
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -20,10 +20,11 @@ def write_values(results: Sequence[JobResult], path: Path) -> None:
             writer.writerow(["experiment", "metric", *names, "seed", "value", "receipt", "kind"])
             for result in results:
                 experiment, seed, receipt = result.receipt.experiment, result.receipt.seed, result.receipt.id
+                kind = "exploratory" if result.receipt.exploratory else "planned"
                 for point, metrics in rows_of(result):
                     at = [point.get(name, "") for name in names]
                     writer.writerows(
-                        (experiment, metric, *at, seed, "nan" if value is None else value, receipt, "planned")
+                        (experiment, metric, *at, seed, "nan" if value is None else value, receipt, kind)
                         for metric, value in metrics.items()
                     )
         partial.replace(path)

@@ -70,7 +70,7 @@ class Jobs:
     @cached_property
     def groups(self) -> dict[tuple[str, str], list[ListedJob]]:
         """By experiment and status."""
-        found = defaultdict(list)
+        found = defaultdict[tuple[str, str], list[ListedJob]](list)
         for job in self.all:
             found[job.experiment, job.status].append(job)
         return dict(found)

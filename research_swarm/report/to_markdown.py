@@ -72,7 +72,9 @@ def exhibit(found: "Exhibit", caption: str) -> str:
 def _cell(cell: PrintedCell) -> str:
     ours, paper = links.of_cell(cell)
     marks = (literal(mark) for mark, _ in cell.marks)
-    return " ".join(filter(None, [link(ours) if ours else cell.mean, cell.spread, *marks, paper and link(paper)]))
+    return " ".join(
+        filter(None, [link(ours) if ours else cell.mean, cell.spread, *marks, link(paper) if paper else ""])
+    )
 
 
 def _ticks(code: str, least: int) -> str:

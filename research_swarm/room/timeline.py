@@ -15,6 +15,7 @@ TRANSCRIPT_ONLY = ("brief", "result")
 _APPROVERS = {"user": "you", "checks": "its checks", "override": "you, over its checks"}
 _CAUSES = {
     "revise": "you asked for changes",
+    "polish": "one round for minor findings",
     "rework": "there are mandatory fixes",
     "changed": "its files have changed",
 }
@@ -91,8 +92,12 @@ def _describe_stage(event: ev.Event) -> tuple[str, str] | None:
             return "good", f"Stage {event.stage} is approved by {_APPROVERS[event.by]}"
         case ev.StageReopened(cause="revise", feedback=[]):
             return "step", "Launched again"
+        case ev.StageRevisited():
+            return "unsure", f"A second look at {event.stage}."
         case ev.StageReopened():
-            return "unsure", _listed(f"Back to {event.stage}: {_CAUSES[event.cause]}.", event.feedback)
+            return "unsure", _listed(
+                f"Back to {event.stage}: {_CAUSES[event.cause]}.", sum(event.fixes.values(), event.feedback)
+            )
         case ev.LoopLeft() if event.open_findings:
             return "bad", _listed("Left open, since the rounds are spent:", event.open_findings)
         case ev.RolledBack():

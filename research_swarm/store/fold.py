@@ -35,6 +35,8 @@ def _run(state: RunState, event: ev.Event) -> None:
             _abandon(state, event.at)
         case ev.StopRequested():
             state.stop_requested = True
+        case ev.PartsJudged():
+            state.unanswered = event.unanswered
         case ev.SeedsDrawn():
             state.seeds = event.seeds
         case ev.Measured():
@@ -73,10 +75,24 @@ def _stages(state: RunState, event: ev.Event) -> None:
             state.stages[event.stage].status = "running"
             state.stages[event.stage].turns_begun += 1
             _close_gate(state, event.stage)
+        case ev.StageRevisited():
+            stage = state.stages[event.stage]
+            stage.step, stage.revisiting, stage.passed, stage.loop_settled = "turn", True, stage.snapshot, False
+            stage.revisits += 1
+        case ev.TurnEnded() if state.stages[event.stage].revisiting:
+            stage = state.stages[event.stage]
+            stage.step, stage.turns_begun = "checks", 0
+            stage.second_looks.append(event.summary)
+        case ev.Checked() if state.stages[event.stage].revisiting:
+            stage = state.stages[event.stage]
+            # A second look that is refused gets one turn to mend its work.
+            mending, stage.revisits_ended = bool(stage.problems), bool(stage.problems) or event.files == stage.files
+            stage.outcomes, stage.snapshot, stage.files = event.outcomes, event.snapshot, event.files
+            stage.step, stage.revisiting = "turn" if stage.problems else "gate", bool(stage.problems) and not mending
         case ev.TurnEnded():
             stage = state.stages[event.stage]
             stage.step, stage.summary, stage.updates = "checks", event.summary, event.updates
-            stage.turns_begun = 0
+            stage.turns_begun, stage.second_looks = 0, stage.second_looks if stage.polishing else []
         case ev.Checked():
             stage = state.stages[event.stage]
             stage.outcomes, stage.snapshot, stage.files = event.outcomes, event.snapshot, event.files
@@ -106,9 +122,11 @@ def _returns(state: RunState, event: ev.Event) -> None:
             _outdate(state, stale)
             stage = state.stages[event.stage]
             stage.feedback = [*stage.feedback, *event.feedback]
-            if event.cause == "changed":
-                stage.step = "checks"  # a person's edits stand if they pass, and cost no model turn
-            if event.cause == "rework":
+            if event.cause == "changed":  # a person's edits stand if they pass, and cost no model turn
+                stage.step, stage.revisits_ended = "checks", True
+            if event.cause == "polish":
+                _polish(state, event)
+            elif event.cause == "rework":
                 _pass_on(state, event)
                 stage.returns += 1
                 state.round += 1
@@ -140,15 +158,30 @@ def _pass_on(state: RunState, event: ev.StageReopened) -> None:
             state.stages[name].feedback += [f"If it concerns this stage's files: {text}" for text in event.feedback]
 
 
+def _polish(state: RunState, event: ev.StageReopened) -> None:
+    """Only the stages with a finding take a turn, and then the one that found them."""
+    for name in (event.stage, *state.later(event.stage)):
+        if name == event.sender or event.sender in state.later(name):
+            stage = state.stages[name]
+            stage.polishing, stage.revisits_ended, stage.feedback = True, True, list(event.fixes.get(name, ()))
+            stage.step = "turn" if stage.feedback or name == event.sender else "checks"
+    found = (text for texts in event.fixes.values() for text in texts)
+    sender = state.stages[event.sender]
+    sender.polished, sender.feedback = True, [f"See whether this is mended now: {text}" for text in found]
+    state.round += 1
+
+
 def _outdate(state: RunState, names: list[str]) -> None:
     for name in names:
         stage = state.stages[name]
         if stage.status != "pending":
             stage.status = "stale"
-        stage.turns_begun = 0
+        stage.turns_begun = stage.revisits = 0
+        stage.revisiting = stage.revisits_ended = stage.polishing = False
         stage.step, stage.open_findings, stage.loop_settled, stage.approved_by = "turn", [], False, ""
         _close_gate(state, name)
         state.measurements.pop(name, None)
+    state.unanswered = {}
     if state.status != "running":
         state.status, state.last_error = "paused", None
 
@@ -158,7 +191,7 @@ def _start_afresh(state: RunState, names: list[str]) -> None:
     state.updates = [update for update in state.updates if update.stage not in names]
     if state.status != "running":
         for name in names:
-            state.stages[name].returns = 0
+            state.stages[name].returns, state.stages[name].polished = 0, False
 
 
 def _close_gate(state: RunState, name: str) -> None:

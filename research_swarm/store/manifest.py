@@ -34,6 +34,7 @@ def manifest(run: Run) -> dict[str, Any]:
             "created_at": _iso(state.started_at),
             "updated_at": _iso(state.updated_at),
             "open_findings": state.open_findings,
+            "unanswered": list(state.unanswered),
             "questions": [
                 {"id": seq, **question.model_dump(include={"kind", "stage", "role", "text"})}
                 for seq, question in state.questions.items()

@@ -14,6 +14,7 @@ def handoff(name: str, stage: StageState) -> str:
     more = f" and {len(names) - _FILES_SHOWN} more" if len(names) > _FILES_SHOWN else ""
     summary = stage.summary if len(stage.summary) <= _SUMMARY_CHARACTERS else stage.summary[:_SUMMARY_CHARACTERS] + " …"
     lines = [f"### {name} (approved)", summary]
+    lines += [f"On a second look: {words[:_SUMMARY_CHARACTERS]}" for words in stage.second_looks]
     lines += [f"Files: {', '.join(names[:_FILES_SHOWN])}{more}"] if names else []
     lines += [f"Approved although a check failed: {problem}" for problem in stage.problems]
     lines += [f"Open finding: {finding}" for finding in stage.open_findings]

@@ -39,6 +39,19 @@ class StageState(Record):
     """A decision at its gate that has not been acted on yet."""
     approved_by: str = ""
     approved_seq: int = 0
+    revisiting: bool = False
+    """Whether a second look is under way."""
+    revisits: int = 0
+    revisits_ended: bool = False
+    """Whether the last second look changed nothing, or none is due in this round."""
+    second_looks: list[str] = Field(default_factory=list)
+    """The closing words of this round's second looks."""
+    passed: str = ""
+    """The snapshot of the hand-in from which the second look started."""
+    polishing: bool = False
+    """Whether this round is for minor findings, which need no Director."""
+    polished: bool = False
+    """Whether this stage's minor findings have had their round."""
     loop_settled: bool = False
     open_findings: list[str] = Field(default_factory=list)
 
@@ -117,6 +130,8 @@ class RunState(Record):
     usage: dict[str, dict[str, Usage]] = Field(default_factory=dict)
     """By stage, then role."""
     cost_usd: float = 0.0
+    unanswered: dict[str, str] = Field(default_factory=dict)
+    """The parts of the objective that the delivered report leaves open."""
     seeds: list[int] = Field(default_factory=list)
     measurements: dict[str, ev.Measured] = Field(default_factory=dict)
     """The results of each stage that has measured and has not gone stale since, the latest last."""

@@ -11,7 +11,9 @@ from research_swarm.contracts.handins import Plan
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.results import Receipt
 from research_swarm.contracts.settings import Settings
+from research_swarm.lab.receipts import JobResult
 from research_swarm.lab.results import compute, record_results
+from research_swarm.lab.values import Values
 from research_swarm.papers import find_papers, ingest
 from research_swarm.report import publish
 from research_swarm.store import files
@@ -71,7 +73,8 @@ class Delivered:
             for seed in range(1, 6)
         ]
         plan = Plan.model_validate_json((self.run.workspace / "plans/plan.json").read_text())
-        record_results(self.run, "experiment", compute(plan.hypotheses, range(1, 6), receipts))
+        values = Values([JobResult(receipt, self.run.workspace) for receipt in receipts], range(1, 6))
+        record_results(self.run, "experiment", compute(plan.hypotheses, {}, values))
 
     def publish(self):
         publish(self.run)

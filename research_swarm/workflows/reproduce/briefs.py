@@ -4,6 +4,7 @@ import os
 
 from research_swarm.checks.handed_in import claims_of, plan_of
 from research_swarm.contracts.handins import REVIEW, Claim, Review
+from research_swarm.contracts.parts import parts_of
 from research_swarm.contracts.points import labels
 from research_swarm.engine.context import Context
 from research_swarm.lab.grid import MAX_JOBS
@@ -54,12 +55,24 @@ def plan(context: Context) -> str:
     claims = [claim_line(key, claim) for key, claim in claims_of(context).items()]
     return join(
         "Fix what will be built and what would count as success, before anything is measured. The planner works "
-        "from summaries/ and writes plans/plan.md and plans/plan.json. Everything that the objective asks for must "
-        "be in the plan, or be named there as left out, with the reason.",
+        "from summaries/ and writes plans/plan.md and plans/plan.json.",
+        parts(context),
         listed("Claims that a hypothesis may cite", claims) or "There are no claims to cite.",
         data(context),
         limits(context),
     )
+
+
+def parts(context: Context) -> str:
+    """The parts of the objective, if it has several."""
+    found = parts_of(context.objective)
+    return listed("The objective's parts", (f"{name}: {text[:400]}" for name, text in found.items())) * (len(found) > 1)
+
+
+def figures(context: Context) -> str:
+    """The images to look at."""
+    results = context.run.state.results
+    return listed("Figures, to open with Read", results.figures.values() if results else ())
 
 
 def claim_line(key: str, claim: Claim) -> str:
@@ -92,6 +105,7 @@ def experiment(context: Context) -> str:
     """The metrics to write, and the data at hand."""
     found = plan_of(context)
     hypotheses = found.hypotheses if found else []
+    choices = [f"{c.name} = {c.chosen!r}, or {c.others}: {c.text}" for c in found.choices] if found else []
     tables = {h.target_claim: claim for h in hypotheses if (claim := claims_of(context).get(h.target_claim or ""))}
     return join(
         "Measure what the plan's hypotheses are about, by calling code/. The experimenter writes scripts and "
@@ -104,6 +118,7 @@ def experiment(context: Context) -> str:
         listed(
             "The cells to be measured", (f"{key}: {_points(claim)}" for key, claim in tables.items() if claim.cells)
         ),
+        listed("Choices, which each script must take from PARAMS and support in every value", choices),
         f"Seeds: {found.seeds}." if found else "",
         data(context),
         limits(context),
@@ -115,8 +130,9 @@ def review(context: Context) -> str:
     shares = [str(outcome) for outcome in context.run.state.outcomes if "mutants" in outcome.data]
     return join(
         "Judge what the engine cannot: whether code/ is the papers' method, whether experiments/ measures it fairly, "
-        "and whether the objective is met. The reviewer writes reviews/review.md and reviews/review.json. Critical "
-        "and major findings go back to the code stage through the engine, so nobody mends anything now.",
+        "and whether the objective is met. The reviewer writes reviews/review.md and reviews/review.json. Findings "
+        "go back to the coder and the experimenter through the engine, so nobody mends anything now.",
+        figures(context),
         verdicts(context),
         listed("How much each requirement's tests notice", shares),
         _unchecked(context),

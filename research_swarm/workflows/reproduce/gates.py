@@ -8,14 +8,16 @@ from research_swarm.checks.linked_tests import LINKED_TESTS
 from research_swarm.checks.overview import OVERVIEW
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
-from research_swarm.contracts.handins import REVIEW, Cell, Claim, Hypothesis, Review
+from research_swarm.contracts.handins import REVIEW, Cell, Claim, Hypothesis, Plan, Review
 from research_swarm.contracts.outcome import Outcome, Section
-from research_swarm.contracts.points import describe
+from research_swarm.contracts.parts import parts_of
+from research_swarm.contracts.points import describe, label
 from research_swarm.engine.context import Context
 from research_swarm.report import verdicts as table
 from research_swarm.report.numbers import exact
 from research_swarm.store import files
 from research_swarm.store.handins import load_if_valid
+from research_swarm.workflows.reproduce.forecast import forecast
 from research_swarm.workflows.reproduce.results_gate import waivers
 
 _MAX_CELLS = 120
@@ -45,11 +47,16 @@ def plan(context: Context) -> list[Section]:
     sections = list(file(context, "Plan", "plans/plan.md"))
     if (planned := plan_of(context)) is None:
         return sections
+    sections += _parts(context, planned)
     rows = [[r.id, r.text, r.source] for r in planned.requirements]
     images = [_crop(context, requirement.source) for requirement in planned.requirements]
     sections.append(Section(title="Requirements", columns=["Id", "Text", "Source"], rows=rows, images=images))
     if not planned.hypotheses:
-        return [*sections, Section(title="Hypotheses", text="None, so nothing will be measured.")]
+        return [
+            *sections,
+            Section(title="Hypotheses", text="None, so nothing will be measured."),
+            forecast(context, planned),
+        ]
     claims = claims_of(context)
     rows = [
         [h.id, h.text, table.criterion(h, claims.get(h.cited or "")), h.cited or "", " ".join(waivers(h))]
@@ -60,6 +67,8 @@ def plan(context: Context) -> list[Section]:
         *sections,
         Section(title="Hypotheses", text=text, columns=["Id", "Text", "Test", "Claim", "Notes"], rows=rows),
         *cells_to_test(planned.hypotheses, claims),
+        *_choices(planned),
+        forecast(context, planned),
         *_changes(context),
     ]
 
@@ -80,6 +89,20 @@ def _cells(title: str, cells: Sequence[Cell]) -> Section:
 
 def _value(claim: Claim) -> str:
     return f"{len(claim.cells)} cells" if claim.cells else "" if claim.value is None else exact(claim.value)
+
+
+def _parts(context: Context, planned: Plan) -> Iterator[Section]:
+    if len(parts := parts_of(context.objective)) > 1:
+        rows = [
+            [name, text, "; ".join(planned.answers(name)) or f"Nothing. {planned.reason(name)}".strip()]
+            for name, text in parts.items()
+        ]
+        yield Section(title="What you asked for", columns=["Part", "Text", "Answered by"], rows=rows)
+
+
+def _choices(planned: Plan) -> Iterator[Section]:
+    if rows := [[c.text, f"{c.name} = {label(c.chosen)}", ", ".join(map(label, c.others))] for c in planned.choices]:
+        yield Section(title="Open choices", columns=["What is open", "Chosen", "Tried after a miss"], rows=rows)
 
 
 def code(context: Context) -> list[Section]:
@@ -131,8 +154,8 @@ def _cut(text: str) -> str:
 
 
 def _crop(context: Context, anchor: str) -> str | None:
-    name, _, label = anchor.partition("#")
-    part = paper.find(label) if (paper := context.papers.get(name)) else None
+    name, _, place = anchor.partition("#")
+    part = paper.find(place) if (paper := context.papers.get(name)) else None
     return f"papers/{name}/{part.image}" if part and part.image else None
 
 

@@ -5,8 +5,10 @@ from contextlib import suppress
 
 from research_swarm.checks.defect import DefectRun
 from research_swarm.checks.executions import Measurement, value_problems
+from research_swarm.checks.explored import Exploration
 from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
 from research_swarm.checks.metrics_move import Movements
+from research_swarm.checks.study_jobs import planned_jobs
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import EXPERIMENTS, PLAN, REQUIREMENTS, Experiment, Experiments, Plan
 from research_swarm.contracts.results import Results
@@ -14,13 +16,14 @@ from research_swarm.engine.context import Context
 from research_swarm.lab.batch import Batch
 from research_swarm.lab.copies import SOURCES, fresh_copy
 from research_swarm.lab.data import Prepared, is_prepared, prepare
-from research_swarm.lab.grid import jobs_of
 from research_swarm.lab.jobs import Job, with_needs
 from research_swarm.lab.queue import recorded_queue, trial_queue
 from research_swarm.lab.results import VALUES_CSV, compute, record_results
 from research_swarm.lab.seeds import TRIAL_SEED, draw_seeds
 from research_swarm.lab.values_file import write_values
 from research_swarm.store import files
+from research_swarm.workflows.reproduce.exploring import mark_history
+from research_swarm.workflows.reproduce.forecast import time_left
 
 QUICK_LIMIT_S = 120
 """For all the jobs of an agent's try together."""
@@ -63,7 +66,7 @@ def measure(context: Context) -> Measurement:
         return Measurement(skipped=f"{PLAN} is missing or invalid, so there is nothing to measure.")
     if (data := context.record(Prepared)).command and not data.key:
         return Measurement(skipped="The experiments cannot run until their data is there.")
-    return _try(context, experiments) if context.quick else _measure(context, plan, experiments)
+    return _try(context, experiments) if context.quick else _measure(context, plan)
 
 
 def store_results(context: Context) -> Results | None:
@@ -71,10 +74,12 @@ def store_results(context: Context) -> Results | None:
     found, plan = context.record(Measurement), plan_of(context)
     if context.quick or found.skipped or plan is None:
         return None
-    results = compute(plan.hypotheses, claims_of(context), found.values)
+    values = found.values_with(context.record(Exploration).results)
+    results = compute(plan.hypotheses, claims_of(context), values)
     results.repeats = dict(context.record(Movements).repeats)
-    if len(found.values):
-        write_values(found.values.jobs, context.workspace / VALUES_CSV)
+    mark_history(context, results)
+    if len(values):
+        write_values(values.jobs, context.workspace / VALUES_CSV)
         results.values_sha256 = files.sha256(context.workspace / VALUES_CSV)
     record_results(context.run, context.stage, results)
     return results
@@ -83,7 +88,7 @@ def store_results(context: Context) -> Results | None:
 def _try(context: Context, experiments: Sequence[Experiment]) -> Measurement:
     """Every point's quick_command, on one seed that is none of the run's."""
     try:
-        jobs = jobs_of(experiments, [TRIAL_SEED], context.workspace, trace_of(context).build_command, quick=True)
+        jobs = planned_jobs(context, [TRIAL_SEED], context.workspace, quick=True)
     except Refusal:
         return Measurement(skipped=f"Nothing can run until {EXPERIMENTS} is mended.")
     # A figure drawn once from other jobs' outputs is as quick as they were.
@@ -94,10 +99,10 @@ def _try(context: Context, experiments: Sequence[Experiment]) -> Measurement:
     return Measurement(jobs, batch.results, [TRIAL_SEED], list(dict.fromkeys(untried)))
 
 
-def _measure(context: Context, plan: Plan, experiments: Sequence[Experiment]) -> Measurement:
+def _measure(context: Context, plan: Plan) -> Measurement:
     seeds = draw_seeds(context.run, plan.seeds)
     with fresh_copy(context.workspace) as source, recorded_queue(context.lab, context.stage) as queue:
-        jobs = jobs_of(experiments, seeds, source, trace_of(context).build_command)
+        jobs = planned_jobs(context, seeds, source)
         batch = Batch(queue, source, total=len(jobs))
         batch.run(job for job in jobs if all(one.once or one.seed == seeds[0] for one in with_needs([job])))
         first = Measurement(jobs, dict(batch.results), seeds)
@@ -107,5 +112,7 @@ def _measure(context: Context, plan: Plan, experiments: Sequence[Experiment]) ->
         faulty = batch.failures or any(value_problems(plan, claims_of(context), first))
         if faulty and not context.last_attempt and not context.record(DefectRun).confirmed:
             return first
+        if batch.submitted:  # otherwise all may have receipts
+            context.run.notice(time_left(jobs, batch.results, queue.places))
         batch.run(jobs)
     return Measurement(jobs, batch.results, seeds)

@@ -9,10 +9,10 @@ from research_swarm.checks.calls_code import Calls, unconnected
 from research_swarm.checks.executions import Measurement
 from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
 from research_swarm.checks.metrics_move import Movement, Movements
-from research_swarm.contracts.handins import EXPERIMENTS, Experiments
+from research_swarm.checks.study_jobs import planned_jobs
+from research_swarm.contracts.handins import EXPERIMENTS
 from research_swarm.contracts.points import LAST
 from research_swarm.engine.context import Context
-from research_swarm.lab.grid import jobs_of
 from research_swarm.lab.jobs import Job
 from research_swarm.lab.mutation import symbols
 from research_swarm.lab.mutation.mutants import FOR_EXPERIMENTS, Mutant, alterations
@@ -96,8 +96,7 @@ class _Prober:
         self._deadline = time.monotonic() + context.settings.mutation_budget_s
         self._watchers, self._modules = watchers(context.workspace, "none"), list(source_modules(context.workspace))
         self._moved_some: list[Mutant] = []
-        experiments, build = context.load(EXPERIMENTS, Experiments).experiments, trace_of(context).build_command
-        small = jobs_of(experiments, found.seeds, context.workspace, build, quick=True)
+        small = planned_jobs(context, found.seeds, context.workspace, quick=True)
         self._small = dict(zip(found.jobs, small, strict=True))
         self.repeats: dict[str, bool] = {}
 

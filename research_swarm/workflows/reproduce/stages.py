@@ -6,9 +6,11 @@ No stage's checks depend on its name, so another workflow can take a stage as it
 from research_swarm.checks.altered_results import altered_results
 from research_swarm.checks.calls_code import calls_code
 from research_swarm.checks.claims import claims
+from research_swarm.checks.coverage import coverage, open_choices
 from research_swarm.checks.defect import defect, fixes_in
 from research_swarm.checks.emptied_files import emptied_files
 from research_swarm.checks.executions import executions, experiment_list
+from research_swarm.checks.explored import explored
 from research_swarm.checks.handed_in import plan_of
 from research_swarm.checks.hypotheses import hypotheses
 from research_swarm.checks.linked_tests import linked_tests
@@ -19,7 +21,7 @@ from research_swarm.checks.overview import OVERVIEW, overview
 from research_swarm.checks.packages import packages
 from research_swarm.checks.plan_sources import plan_sources
 from research_swarm.checks.prepared_data import prepared_data
-from research_swarm.checks.review import finding_places, mandatory_findings, review_verdict
+from research_swarm.checks.review import finding_places, mandatory_findings, minor_findings, review_verdict
 from research_swarm.contracts.handins import (
     CLAIMS,
     EXPERIMENTS,
@@ -28,6 +30,7 @@ from research_swarm.contracts.handins import (
     REQUIREMENTS,
     REVIEW,
     TRACE,
+    USAGE,
     Claims,
     Experiments,
     Plan,
@@ -39,7 +42,16 @@ from research_swarm.contracts.workflow import Loop, Stage, Workflow
 from research_swarm.engine.context import Context
 from research_swarm.workflows.common.dropping import drop_refused_claims
 from research_swarm.workflows.common.prose import prose_of
-from research_swarm.workflows.reproduce import briefs, gates, measuring, probing, results_gate, testing
+from research_swarm.workflows.reproduce import (
+    briefs,
+    exploring,
+    gates,
+    measuring,
+    probing,
+    results_gate,
+    second_looks,
+    testing,
+)
 from research_swarm.workflows.reproduce.required import with_required
 
 
@@ -68,7 +80,7 @@ def plan() -> Stage:
         roles={"planner": "plans"},
         requires=["plans/plan.md"],
         hand_ins={PLAN: Plan},
-        checks=[plan_sources, hypotheses],
+        checks=[plan_sources, hypotheses, coverage, open_choices],
         show=gates.plan,
     )
 
@@ -78,7 +90,7 @@ def code() -> Stage:
         "code",
         objective=briefs.code,
         roles={"coder": "code"},
-        requires=[REQUIREMENTS, "code/USAGE.md"],
+        requires=[REQUIREMENTS, USAGE],
         hand_ins={TRACE: Trace},
         prechecks=[links],
         actions=[
@@ -107,9 +119,11 @@ def experiment(settings: Settings, *, back_to: str = "code") -> Stage:
             measuring.measure,
             probing.watch_calls,
             probing.mutate_code,
+            exploring.explore,
             measuring.store_results,
         ],
-        checks=[prepared_data, defect, executions, calls_code, metrics_move],
+        checks=[prepared_data, defect, executions, calls_code, metrics_move, explored],
+        revisit=second_looks.follow_up(settings),
         show=results_gate.verdicts,
         skip=nothing_to_measure,
         loop=Loop(
@@ -127,7 +141,7 @@ def review(settings: Settings, *, back_to: str = "code") -> Stage:
         hand_ins={REVIEW: Review},
         checks=[review_verdict, finding_places],
         show=gates.findings,
-        loop=Loop(to=back_to, when=mandatory_findings, limit=settings.rework_rounds),
+        loop=Loop(to=back_to, when=mandatory_findings, limit=settings.rework_rounds, minor=minor_findings),
     )
 
 
@@ -138,6 +152,7 @@ def deliver() -> Stage:
         roles={"director": "writing"},
         requires=[REPORT],
         checks=[prose_of(REPORT)],
+        revisit=second_looks.proofreading(),
         gate=False,
     )
 

@@ -51,8 +51,8 @@ def design(context: Context) -> str:
         "tables and figures that the paper will need. The planner works from literature/ and notes/, and writes "
         f"plans/plan.md and plans/plan.json. Its `hypotheses` are the `empirical_hypotheses` of {HYPOTHESES}, "
         'copied without any change. A requirement\'s source is "objective", a stored source such as S1, or an '
-        "anchor in a paper. Everything that the objective asks for must be in the plan, or be named there as left "
-        "out, with the reason.",
+        "anchor in a paper.",
+        briefs.parts(context),
         briefs.data(context),
         briefs.limits(context),
     )

@@ -84,7 +84,7 @@ def gathered(context: Context) -> None:
     origins: dict[str, str] = {}
     figures = {path: name for name, path in results.figures.items()}
     needed = {name for receipt in receipts for name in receipt.needs}
-    for receipt in (r for r in receipts if (r.once or r.seed == results.seeds[0]) and not r.error):
+    for receipt in (r for r in receipts if (r.once or r.seed == results.seeds[0]) and not (r.error or r.varied)):
         # A checkpoint stays in its receipt alone, as does what each point of a grid saved.
         for path in (p for p in receipt.outputs if p in figures or not (receipt.params or receipt.id in needed)):
             name = figures[path] if receipt.params else path.removeprefix(f"{FOLDER}/{receipt.id}/{OUTPUTS}/")

@@ -17,6 +17,7 @@ from research_swarm.workflows.common.dropping import drop_refused_claims
 from research_swarm.workflows.common.evidence_tools import evidence_tools
 from research_swarm.workflows.common.prose import prose_of
 from research_swarm.workflows.common.references import look_up_references
+from research_swarm.workflows.reproduce import second_looks
 from research_swarm.workflows.reproduce import stages as reproduce
 from research_swarm.workflows.reproduce.required import with_required
 from research_swarm.workflows.research import briefs, derived, gates, paper
@@ -87,6 +88,7 @@ def research(settings: Settings) -> Workflow:
             prechecks=[quotes, prose_of(REPORT)],
             actions=[look_up_references, paper.build_paper],
             checks=[references, paper.paper_builds],
+            revisit=second_looks.proofreading(),
             writes=paper.WRITTEN,
             show=gates.paper,
         ),

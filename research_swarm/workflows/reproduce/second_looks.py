@@ -1,0 +1,74 @@
+"""The second looks of a study: the experimenter's at its results, and a fresh reviewer's at the finished prose."""
+
+from research_swarm.contracts.handins import REPORT
+from research_swarm.contracts.settings import Settings
+from research_swarm.contracts.workflow import Revisit
+from research_swarm.engine.context import Context
+from research_swarm.report.sources import Sources
+from research_swarm.report.to_markdown import standalone
+from research_swarm.workflows.common.text import join, listed
+from research_swarm.workflows.reproduce import briefs
+from research_swarm.workflows.reproduce.results_briefs import verdicts
+
+_FOLLOW_UP = """\
+The experiments in experiments/ have run, and their results are below. Look at them as the researcher who asked would:
+open the figures, and go through the objective again. Then ask the next question, and add what answers it.
+
+- A surprise or a miss: check it by another route, and find its cause instead of leaving a guess.
+- A claim that holds: find where it stops holding, and what matters to it.
+- A part of the objective that the results do not yet answer, or a figure that is clipped or hard to read.
+
+Add experiments to experiments.json under new names, with new scripts; they may `need` the planned ones. They get
+receipts, are marked exploratory, and change no verdict. Leave the planned ones alone unless one is wrong, since an
+edit is shown beside its verdicts. Under `caveats`, put what the results reveal that a user of code/ must know; the
+coder then documents it. Under `choices`, put another reading of the paper that a script can take from PARAMS.
+Two or three pointed experiments are better than many. If nothing is worth adding, change no file. End with what you
+learnt from the results, for whoever writes the report."""
+_PROOFREAD = f"""\
+Read the finished report against the results, as its first critical reader. You write no review now. Below is
+{REPORT} with its values filled in. Look for a sentence that the values do not bear out, a verdict that is softened or
+left out, an untested explanation given as fact, an exploratory finding given as a planned one, and an answer that
+does not answer its part of the objective.
+
+Correct such sentences in {REPORT} yourself, with the fewest words and keeping its placeholders, and leave style
+alone. If all holds, change nothing. End with one or two sentences on what you checked and changed, which the report
+shows."""
+
+
+def follow_up(settings: Settings) -> Revisit:
+    return Revisit(
+        role="experimenter",
+        writes=["experiments"],
+        objective=_follow_up_brief,
+        limit=settings.follow_up_rounds,
+        when=lambda context: bool((results := context.run.state.results) and results.experiments_executed),
+    )
+
+
+def proofreading() -> Revisit:
+    return Revisit(role="reviewer", writes=[REPORT], objective=_proofreading_brief)
+
+
+def _follow_up_brief(context: Context) -> str:
+    stage, rounds = context.run.state.stages[context.stage], context.settings.follow_up_rounds
+    last = " Nobody looks after this one, so try what you add." * (stage.revisits >= rounds)
+    return join(
+        _FOLLOW_UP,
+        f"This is look {stage.revisits} of at most {rounds}.{last}",
+        listed("What was said when they were written", [stage.summary, *stage.second_looks]),
+        verdicts(context),
+        briefs.figures(context),
+        listed("What the engine could not check", (str(o) for o in stage.outcomes if o.status == "not checked")),
+        briefs.limits(context),
+    )
+
+
+def _proofreading_brief(context: Context) -> str:
+    filled = standalone(context.read(REPORT), Sources.of(context.run))
+    return join(
+        _PROOFREAD,
+        briefs.parts(context),
+        verdicts(context),
+        briefs.figures(context),
+        f"<report>\n{filled}\n</report>",
+    )
