@@ -90,9 +90,10 @@ def throughput(folder: Path) -> None:
     subprocess.run(command, input="x\n" * trials, text=True, cwd=root, stdout=subprocess.DEVNULL, check=True)
     bare, began = time.perf_counter() - began, time.perf_counter()
     marks = search(root, trials, JOBS)
-    whole, share = time.perf_counter() - began, bare / (marks[-1][0] - marks[0][0])
-    show(f"Trials of 0.5 s, {JOBS} at a time: throughput beside xargs -P", f"{share:.0%}", "85% or more", share >= 0.85)
-    print(f"  with set-up, baseline, confirmation and report counted against the {trials} trials: {bare / whole:.0%}")
+    share = bare / (time.perf_counter() - began)
+    what = f"{trials} trials of 0.5 s, {JOBS} at a time, from start to end: beside xargs -P"
+    show(what, f"{share:.0%}", "85% or more", share >= 0.85)
+    print(f"  without set-up, baseline, confirmation and report: {bare / (marks[-1][0] - marks[0][0]):.0%}")
 
 
 def growth(folder: Path) -> None:

@@ -54,6 +54,7 @@ def create(
     inputs: Inputs,
     *,
     workflow: Workflow | None = None,
+    team: Team | None = None,
     runs_dir: Path | None = None,
     run_id: str | None = None,
     until: str | None = None,
@@ -77,7 +78,7 @@ def create(
         notify(text)
 
     papers = _find_papers(project, settings, inputs, pass_over)
-    workflow, team = workflow or built_in(settings), load_team(project)
+    workflow, team = workflow or built_in(settings), team or load_team(project)
     stages = _resolve(workflow, team, settings, until)
     preflight(settings, stages.values(), env)
     used = {skill for stage in stages.values() for skill in stage.skills}

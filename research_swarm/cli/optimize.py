@@ -11,7 +11,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from research_swarm.api import cleaning, optimize
+from research_swarm.api import optimize
 from research_swarm.api.result import Result
 from research_swarm.cli import flags
 from research_swarm.cli.drive import drive
@@ -21,11 +21,12 @@ from research_swarm.cli.sections import framed
 from research_swarm.cli.text import plain, short
 from research_swarm.cli.view import make_console
 from research_swarm.contracts.errors import UserError
-from research_swarm.contracts.experiment import Launch
 from research_swarm.project import Project
 from research_swarm.store import run as runs
-from research_swarm.store.search import Search
 from research_swarm.store.views import owning
+from research_swarm.workflows.optimize import cleaning
+from research_swarm.workflows.optimize.setup import Launch
+from research_swarm.workflows.optimize.state import SearchState
 
 _HEADLINES = {0: ("Searched", "green"), 1: ("Failed", "red"), 3: ("Paused", "yellow"), 130: ("Interrupted", "yellow")}
 
@@ -60,9 +61,9 @@ def launch(project: Project, arguments: Namespace) -> int:
 
 def go(project: Project, run: runs.Run, arguments: Namespace, changes: Mapping[str, Any] | None = None) -> int:
     """Drives a search, with its live tree."""
-    from research_swarm.report.search import write
+    from research_swarm.workflows.optimize.report import write
 
-    with Search(run).following() as search:
+    with SearchState(run).following() as search:
         try:
             return drive(project, run, arguments, changes=changes, extra=lambda: tree(search), closing=_closing)
         finally:
@@ -76,7 +77,7 @@ def go(project: Project, run: runs.Run, arguments: Namespace, changes: Mapping[s
 def _closing(run: runs.Run, result: Result) -> RenderableType:
     headline, colour = _HEADLINES.get(result.exit_code, _HEADLINES[0])
     errors = [Text(plain(error.replace("Resume", "Launch again"))) for error in result.errors]
-    return framed(headline, Group(*errors, *facts(Search(run))), colour, make_console())
+    return framed(headline, Group(*errors, *facts(SearchState(run))), colour, make_console())
 
 
 def _from_run(project: Project, arguments: Namespace) -> Path:

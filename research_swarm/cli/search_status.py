@@ -9,14 +9,15 @@ from rich.console import RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
-from research_swarm.api import search as api
 from research_swarm.cli.closing import next_steps
 from research_swarm.cli.text import one_line, plain, short
 from research_swarm.contracts.errors import UserError
 from research_swarm.project import Project
-from research_swarm.report import standing
 from research_swarm.store.run import Run
-from research_swarm.store.search import BASELINE, Search, Trial, report_of
+from research_swarm.workflows.optimize import board, summary
+from research_swarm.workflows.optimize.places import current_search, report_of
+from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial
+from research_swarm.workflows.optimize.view import SearchView
 
 DEFAULT = "matmul"
 _LATEST, _ANCESTORS = 8, 4
@@ -34,13 +35,13 @@ def experiment_root(project: Project, arguments: Namespace) -> Path:
 
 def status(project: Project, arguments: Namespace) -> int:
     root = experiment_root(project, arguments)
-    if not (run := api.current_search(root)):
+    if not (run := current_search(root)):
         if not (root / "workflow.json").is_file():
             raise UserError(f"There is no experiment at {root}. Name one with --experiment or --experiment-root.")
         print(json.dumps(_NO_SEARCH) if "json" in arguments else plain(f"{short(root)} has no search yet."))
         return 0
     with run:
-        print(json.dumps(api.SearchView(run).summary(), indent=2)) if "json" in arguments else show(run)
+        print(json.dumps(SearchView(run).summary(), indent=2)) if "json" in arguments else show(run)
     return 0
 
 
@@ -48,7 +49,7 @@ def show(run: Run) -> None:
     from research_swarm.cli.view import make_console
 
     console = make_console()
-    console.print(tree(search := Search(run)))
+    console.print(tree(search := SearchState(run)))
     for line in facts(search):
         console.print(line, soft_wrap=True)
 
@@ -56,23 +57,23 @@ def show(run: Run) -> None:
 def idea(project: Project, arguments: Namespace) -> int:
     params = dict(map(_parameter, getattr(arguments, "set", [])))
     with _search(project, arguments) as run:
-        print(api.add_idea(run, arguments.text, params=params, parent=getattr(arguments, "parent", None)))
+        print(board.add_idea(run, arguments.text, params=params, parent=getattr(arguments, "parent", None)))
     return 0
 
 
 def halt(project: Project, arguments: Namespace) -> int:
     with _search(project, arguments) as run:
-        print(api.halt_branch(run, arguments.trial))
+        print(board.halt_branch(run, arguments.trial))
     return 0
 
 
-def facts(search: Search) -> list[Text]:
+def facts(search: SearchState) -> list[Text]:
     """Where the search stands, where its files are, and what to do next."""
     run, best, noise = search.run, search.best, search.noise
     lines = {"Search": f"{run.status}, {search.finished} trials, {search.failed} failed. {search.ended}"}
     if search.baseline is not None:
         spread = f", standard deviation {noise:.3g}" if noise else ""
-        lines["Baseline"] = f"{_score(search.trials[BASELINE])}{spread}. {standing.baseline_caution(search)}"
+        lines["Baseline"] = f"{_score(search.trials[BASELINE])}{spread}. {summary.baseline_caution(search)}"
     if best:
         lines |= {"Best": "the baseline; no trial beats it"} if best.number == BASELINE else _best(search, best)
     lines["Cost"] = f"${run.state.cost_usd:.2f}" if run.state.cost_usd else ""
@@ -81,10 +82,10 @@ def facts(search: Search) -> list[Text]:
     return [Text.assemble((f"{name:<10}", "dim"), plain(value.strip())) for name, value in rows if value]
 
 
-def _best(search: Search, best: Trial) -> dict[str, str]:
-    verdict, folder, artifacts = best.verdict, standing.files_of(search, best), standing.artifacts_of(search, best)
+def _best(search: SearchState, best: Trial) -> dict[str, str]:
+    verdict, folder, artifacts = best.verdict, summary.files_of(search, best), summary.artifacts_of(search, best)
     word = "confirmed" if verdict and verdict.confirmed else "not confirmed"
-    why = f"{verdict.reason} {standing.best_caution(search)}" if verdict else ""
+    why = f"{verdict.reason} {summary.best_caution(search)}" if verdict else ""
     return {
         "Best": f"{_score(best)} in trial {best.number}, {word}. {why}",
         "Chosen": best.test.reason if best.test else "",
@@ -98,7 +99,7 @@ def _score(trial: Trial) -> str:
     return trial.status if trial.reported is None else f"{trial.reported:.7g} ({trial.basis})"
 
 
-def tree(search: Search) -> RenderableType:
+def tree(search: SearchState) -> RenderableType:
     """The latest trials and the best, each below its nearest ancestor. It takes no lock, as the live view must not."""
     trials, best, setup = search.trials, search.best, search.setup
     lineage = [best.number] if best else []
@@ -125,7 +126,7 @@ def _label(trial: Trial, best: bool) -> Text:
 
 
 def _search(project: Project, arguments: Namespace) -> Run:
-    if not (run := api.current_search(root := experiment_root(project, arguments))):
+    if not (run := current_search(root := experiment_root(project, arguments))):
         raise UserError(f"{root} has no search yet. Start one with `optimize launch`.")
     return run
 
@@ -134,4 +135,4 @@ def _parameter(text: str) -> tuple[str, Any]:
     name, equals, value = (part.strip() for part in text.partition("="))
     if not (name and equals):
         raise UserError(f"--set {text!r} is not NAME=VALUE.")
-    return name, api.typed_value(value)
+    return name, board.typed_value(value)

@@ -1,18 +1,19 @@
-"""The events of a search. Like the others, they are a stored format. Trial 0 is the baseline."""
+"""The events of a search, which are here so that every command can read its journal. Trial 0 is the baseline."""
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from research_swarm.contracts.events import Event
-from research_swarm.contracts.experiment import Params, Setup
 
+Params = dict[str, JsonValue]
+"""The flat hypothesis object that a runner is given."""
 Purpose = Literal["baseline", "search", "shortlist", "confirm"]
 
 
 class SearchPrepared(Event):
-    setup: Setup
-    """With its scripts relative to the run's copy of the repository, and its lists relative to `folder`."""
+    setup: dict[str, JsonValue]
+    """`workflow.json`, with its scripts relative to the run's copy of the repository, and its lists to `folder`."""
     folder: str
     """The experiment's place in that copy."""
     snapshot: str

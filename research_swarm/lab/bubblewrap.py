@@ -1,8 +1,9 @@
 """The sandbox on Linux."""
 
+import fnmatch
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from research_swarm.lab.access import Access, python_folders
@@ -29,6 +30,13 @@ def _links_to_python() -> Iterator[Path]:
         yield path
 
 
+def _matching(folder: str, patterns: Sequence[str]) -> Iterator[str]:
+    """The paths that the patterns name, for one listing of the folder. One in a subfolder need not exist."""
+    names = sorted(entry.name for entry in os.scandir(folder))
+    for pattern in patterns:
+        yield from (f"{folder}/{name}" for name in ([pattern] if "/" in pattern else fnmatch.filter(names, pattern)))
+
+
 def advice(root: Path = Path("/")) -> str:
     """What lets bubblewrap make its namespaces on the machine whose files lie under `root`."""
     if any((root / name).exists() for name in (".dockerenv", "run/.containerenv", "run/secrets/kubernetes.io")):
@@ -47,10 +55,10 @@ def options(access: Access) -> list[str]:
     # With only one of --die-with-parent and --unshare-pid, detached children outlive a killed parent.
     flags = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     flags += ["--share-net"] if access.network else []
-    for path in (*_SYSTEM, *(str(found) for pattern in _ETC for found in sorted(Path("/etc").glob(pattern)))):
+    for path in (*_SYSTEM, *_matching("/etc", _ETC)):
         flags += ["--ro-bind-try", path, path]
     flags += ["--proc", "/proc", "--dev", "/dev"]
-    for device in (str(found) for pattern in _GPU_DEVICES for found in sorted(Path("/dev").glob(pattern))):
+    for device in _matching("/dev", _GPU_DEVICES):
         flags += ["--dev-bind", device, device]
     flags += ["--bind", str(access.home / "tmp"), "/tmp"]
     folders = [path for path in access.hidden if path.is_dir()]

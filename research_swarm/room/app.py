@@ -15,7 +15,6 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response, Strea
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from research_swarm.api.search import SearchView
 from research_swarm.contracts.errors import UserError
 from research_swarm.papers.files import MAX_BYTES, MAX_PAPERS
 from research_swarm.room import files, starting, steering, stream, timeline, views
@@ -24,6 +23,7 @@ from research_swarm.room.run_list import RunList
 from research_swarm.store.handins import explain
 from research_swarm.store.run import Run
 from research_swarm.workflows import BUILT_IN, find_built_in
+from research_swarm.workflows.optimize.view import SearchView
 
 _HERE = Path(__file__).parent
 _STATIC = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}

@@ -7,13 +7,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from research_swarm.api.search import find_searches
 from research_swarm.contracts.errors import UserError
 from research_swarm.project import Project
 from research_swarm.room import views
 from research_swarm.room.watcher import RunWatcher
 from research_swarm.store.files import digest
 from research_swarm.store.run import JOURNAL, Run
+from research_swarm.workflows.optimize.places import find_searches
 
 _REFRESH_EVERY_S = 1.0
 
@@ -92,7 +92,10 @@ class RunList:
     def _folders(self) -> dict[str, str]:
         found = {self.key(folder): str(folder) for folder in self._extra}
         with suppress(OSError, UserError):  # a folder that is just being moved, or a broken config.py
-            found |= {self.key(folder): str(folder) for folder in map(Path.resolve, find_searches(self.project))}
+            found |= {
+                self.key(folder): str(folder)
+                for folder in map(Path.resolve, find_searches(self.project.folder("experiments")))
+            }
         with suppress(OSError), os.scandir(self.runs_dir) as entries:
             found |= {entry.name: entry.path for entry in entries if entry.is_dir(follow_symlinks=False)}
         return {key: folder for key, folder in found.items() if os.access(f"{folder}/{JOURNAL}", os.F_OK)}

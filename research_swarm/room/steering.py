@@ -8,13 +8,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-from research_swarm.api import commands, search
+from research_swarm.api import commands
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.errors import UserError
 from research_swarm.project import Project
 from research_swarm.room.trials import parameters
 from research_swarm.store.run import Run
+from research_swarm.workflows.optimize import board
 
 _resuming = threading.Lock()
 
@@ -93,7 +94,7 @@ class Idea(Record):
 
     def apply(self, project: Project, run: Run) -> str:
         params = parameters(self.text)
-        return search.add_idea(run, "" if params else self.text, params=params, parent=self.parent)
+        return board.add_idea(run, "" if params else self.text, params=params, parent=self.parent)
 
 
 class Halt(Record):
@@ -101,7 +102,7 @@ class Halt(Record):
     trial: int
 
     def apply(self, project: Project, run: Run) -> str:
-        return search.halt_branch(run, self.trial)
+        return board.halt_branch(run, self.trial)
 
 
 Command = Answer | Revise | Resume | Stop | Rollback | FollowUp | Idea | Halt

@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
-from research_swarm.api.search import SearchView, is_search, typed_value
-from research_swarm.contracts.experiment import Params
-from research_swarm.contracts.search import SearchPrepared
+from research_swarm.contracts.search import Params, SearchPrepared
 from research_swarm.store.run import Run
+from research_swarm.workflows import traits
+from research_swarm.workflows.optimize.board import typed_value
+from research_swarm.workflows.optimize.view import SearchView
 
 _PAIR = r'([\w.-]+)\s*=\s*("[^"]*"|[^\s,;="]+)'
 
@@ -22,7 +23,7 @@ class TrialFeed:
     def updates(self) -> dict[str, Any] | None:
         """What has changed in the search since the last call. None unless the run is a search."""
         if not self._view:
-            if not (is_search(self._run) and self._run.journal.find(SearchPrepared)):
+            if not (traits(self._run.state.settings).trials and self._run.journal.find(SearchPrepared)):
                 return None
             self._view = SearchView(self._run)
         summary, board = self._view.summary(), self._view.board()

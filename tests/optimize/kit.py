@@ -3,9 +3,10 @@
 import json
 import textwrap
 
-from research_swarm.api.search import SearchView, current_search
 from research_swarm.demo.server import Call
-from research_swarm.store.search import Search
+from research_swarm.workflows.optimize.places import current_search
+from research_swarm.workflows.optimize.state import SearchState
+from research_swarm.workflows.optimize.view import SearchView
 from tests.harness import UNCONFINED
 
 HEAD = """import argparse, json, os, random, sys, time
@@ -65,7 +66,7 @@ class Experiment:
         """As it stands now, or None before it has begun."""
         if run := current_search(self.root):
             with run:
-                return Search(run)
+                return SearchState(run)
         return None
 
     def view(self, ask):

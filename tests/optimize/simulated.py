@@ -1,14 +1,14 @@
 """A search whose scores come from a function and not from a process. The manager and the statistics are real."""
 
 from research_swarm.contracts import search as se
-from research_swarm.contracts.experiment import Launch, Setup
 from research_swarm.contracts.settings import Settings
 from research_swarm.store import run as runs
-from research_swarm.store.search import Search
 from research_swarm.workflows.optimize import confirmation
 from research_swarm.workflows.optimize.evaluator import Evaluator
 from research_swarm.workflows.optimize.manager import Manager
 from research_swarm.workflows.optimize.sampler import Sampler
+from research_swarm.workflows.optimize.setup import Launch, Setup
+from research_swarm.workflows.optimize.state import SearchState
 
 
 class _Evaluator(Evaluator):
@@ -29,8 +29,8 @@ def simulate(folder, score, launches=(20,), **setup):
     """Yields the search after each launch. `score` is given x, from 0 to 1 and by default 0, and the seed."""
     setup = Setup(runner="runner.py", search_space={"x": {"low": 0.0, "high": 1.0, "default": 0.0}}, **setup)
     with runs.start(runs.new_folder(folder, "search"), "Search", Settings(workflow="optimize")) as run:
-        run.journal.append(se.SearchPrepared(setup=setup, folder="", snapshot="", code=""))
-        with Search(run).following() as search:
+        run.journal.append(se.SearchPrepared(setup=setup.model_dump(), folder="", snapshot="", code=""))
+        with SearchState(run).following() as search:
             evaluator = _Evaluator(search, score)
             confirmation.measure_baseline(search, evaluator)
             for steps in launches:

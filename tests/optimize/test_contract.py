@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from research_swarm.api.search import add_idea, current_search
 from research_swarm.contracts.errors import Refusal, UserError
 from research_swarm.workflows.optimize import folder, output
+from research_swarm.workflows.optimize.board import add_idea
+from research_swarm.workflows.optimize.places import current_search
 from tests.harness import needs_sandbox
 from tests.optimize.kit import BOWL, Experiment, X
 
@@ -130,6 +131,7 @@ def test_the_first_result_counts():
         ({"editable": ["../other"]}, "not a file or folder in"),
         ({"editable": ["*.py"], "verifier": "runner.py"}, "judges a trial"),
         ({"direction": "maximise"}, '"maximize" or "minimize"'),
+        ({"direction": "greater"}, '"maximize" or "minimize"'),
         ({"search_space": {"x": {"low": 2, "high": 1}}}, "search_space.x"),
         ({"search_space": {"x": {"low": 0.0, "high": 1.0, "log": True}}}, "above zero"),
         ({"search_space": {"x": {"choices": ["a"], "default": "b"}}}, "not among its values"),

@@ -2,11 +2,15 @@
 
 import random
 import statistics
+from types import SimpleNamespace
 
 import pytest
 from scipy import stats
 
+from research_swarm.contracts import search as se
 from research_swarm.workflows.optimize import significance
+from research_swarm.workflows.optimize.setup import Setup
+from research_swarm.workflows.optimize.state import Trial
 from tests.optimize.kit import Experiment, X
 from tests.optimize.simulated import confirmed, simulate
 
@@ -36,10 +40,19 @@ def test_a_clear_gain_is_confirmed_and_its_score_is_the_fresh_one(tmp_path, dire
     assert len(fresh) == 12 and not earlier & {run.seed for run in fresh}
 
 
-def test_pure_noise_is_seldom_confirmed(tmp_path):
-    # Six of thirty, at the test's level of one in a hundred, would happen less than once in a million times.
-    searches = (search for _ in range(30) for search in simulate(tmp_path, noise, [8]))
-    assert sum(map(confirmed, searches)) < 6
+def test_pure_noise_is_confirmed_as_often_as_the_level_allows():
+    """Each candidate was chosen for a lucky score, as a search would choose it, which must not count for it."""
+    draws, seeds, setup = random.Random(0), list(range(significance.seeds_for(1))), Setup(runner="runner.py")
+
+    def trial(number, *chosen_for):
+        runs = [se.Scored(trial=number, purpose="search", seed=-1, score=score) for score in chosen_for]
+        runs += [se.Scored(trial=number, purpose="confirm", seed=seed, score=draws.gauss(0, 1)) for seed in seeds]
+        test = se.ConfirmationStarted(trial=number, seeds=seeds, level=significance.level(1))
+        return Trial(SimpleNamespace(trial=number), runs, test)
+
+    searches = (SimpleNamespace(setup=setup, trials={0: trial(0, 0.0), 1: trial(1, -3.0)}) for _ in range(4000))
+    wins = sum(significance.judge(search, search.trials[1]).confirmed for search in searches)
+    assert 25 <= wins <= 55  # 40 are expected at one in a hundred, and 80 at twice that
 
 
 def test_launching_again_gives_no_second_test_until_more_is_tried(tmp_path):

@@ -6,11 +6,11 @@ from itertools import count
 
 from rich.console import Console
 
-from research_swarm.api.search import SearchView
 from research_swarm.cli.search_lines import search_lines
 from research_swarm.cli.search_status import facts, tree
 from research_swarm.contracts import events as ev
-from research_swarm.report.search import write
+from research_swarm.workflows.optimize.report import write
+from research_swarm.workflows.optimize.view import SearchView
 from tests.optimize.simulated import simulate
 
 

@@ -14,18 +14,18 @@ from research_swarm.lab.receipts import FOLDER, load_receipt
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store.run import Run
 from research_swarm.store.scratch import scratch
-from research_swarm.store.search import BASELINE, Search, Trial
 from research_swarm.workflows.optimize import significance
 from research_swarm.workflows.optimize.evaluation import Evaluation
 from research_swarm.workflows.optimize.evaluator import install
+from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial
 
 
 def verify_search(run: Run, *, rerun: bool, sandbox: Sandbox | None, scope: Scope = EVERY_JOB) -> list[Outcome]:
-    """As `verify`. A search has scores and verdicts where other runs have results and prose."""
+    """Verifies a search, which has scores and verdicts where other runs have results and prose."""
     if scope != EVERY_JOB:
         raise UserError("A search reruns its winner and its baseline, and takes neither --experiment nor --sample.")
     outcomes = [o for o in verify(run, rerun=False, sandbox=None) if o.check in ("recorded_files", "receipts")]
-    outcomes += audit(search := Search(run))
+    outcomes += audit(search := SearchState(run))
     if rerun and any(outcome.status == "failed" for outcome in outcomes):
         outcomes.append(Outcome.not_checked("Nothing was executed again, since the search differs from its record."))
     elif rerun:
@@ -34,8 +34,8 @@ def verify_search(run: Run, *, rerun: bool, sandbox: Sandbox | None, scope: Scop
     return outcomes
 
 
-def audit(search: Search) -> list[Outcome]:
-    """Each score is its receipt's, and each verdict follows from the scores."""
+def audit(search: SearchState) -> list[Outcome]:
+    """Checks that each score is its receipt's, and that each verdict follows from the scores."""
     runs = [run for trial in search.trials.values() for run in trial.runs if run.score is not None]
     faults = []
     for run in runs:
@@ -56,8 +56,8 @@ def audit(search: Search) -> list[Outcome]:
     return outcomes
 
 
-def execute_again(search: Search, sandbox: Sandbox) -> Iterator[Outcome]:
-    """The best and the baseline, on the seeds of the confirmation. Nothing is recorded."""
+def execute_again(search: SearchState, sandbox: Sandbox) -> Iterator[Outcome]:
+    """Scores the best trial and the baseline again, on the seeds of the confirmation. Nothing is recorded."""
     if not (best := search.best) or not best.test:
         yield Outcome.not_checked("No candidate was run on fresh seeds, so there is nothing to execute again.")
         return
@@ -69,12 +69,12 @@ def execute_again(search: Search, sandbox: Sandbox) -> Iterator[Outcome]:
                 yield _again(queue, search, trial, best.test.seeds)
 
 
-def _again(queue: Queue, search: Search, trial: Trial, seeds: list[int]) -> Outcome:
+def _again(queue: Queue, search: SearchState, trial: Trial, seeds: list[int]) -> Outcome:
     subject, with_private = f"trial {trial.number}", not search.setup.verifier or search.private_shared
     recorded = {run.seed: run.score for run in trial.runs if run.seed in seeds and run.score is not None}
 
     def evaluate(seed: int) -> Evaluation:
-        return Evaluation(queue, search.prepared, trial.started, seed, with_private, Provenance()).finish()
+        return Evaluation(queue, search, trial.started, seed, with_private, Provenance()).finish()
 
     for seed, score in recorded.items():
         if (now := (done := evaluate(seed)).score) is None:

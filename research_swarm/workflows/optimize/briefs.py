@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.lab import receipts
-from research_swarm.store.search import BASELINE, Search, Trial
+from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial
 
 _BEST, _LATEST, _POSTS = 8, 12, 25
 _DIFF_CHARACTERS = 12_000
 
 
-def brief(search: Search, task: str) -> str:
+def brief(search: SearchState, task: str) -> str:
     with search.run.journal.reading() as state:
         said = [f"- {note.text}" for note in state.notes]
         parts = {"The experiment": _experiment(search), "What the user has said": said, "Trials": _trials(search)}
@@ -20,7 +20,7 @@ def brief(search: Search, task: str) -> str:
         return "\n\n".join(["Stage: search", f"## Objective\n{state.objective}", *sections])
 
 
-def describe(search: Search, trial: Trial) -> str:
+def describe(search: SearchState, trial: Trial) -> str:
     """One trial in full. Where files are private, its output is withheld, since a candidate could print them."""
     lines, run = [_line(search, trial)], search.run
     old, new = search.trials[trial.started.parent].started.snapshot, trial.started.snapshot
@@ -36,7 +36,7 @@ def describe(search: Search, trial: Trial) -> str:
     return "\n".join(lines)
 
 
-def _experiment(search: Search) -> list[str]:
+def _experiment(search: SearchState) -> list[str]:
     setup, noise = search.setup, search.noise
     spread = "does not vary with the seed" if not noise else f"has a standard deviation of {noise:.3g} over seeds"
     space = {name: values.model_dump(exclude_defaults=True) for name, values in setup.space.items()}
@@ -56,14 +56,14 @@ def _experiment(search: Search) -> list[str]:
     return list(filter(None, lines))
 
 
-def _trials(search: Search) -> list[str]:
+def _trials(search: SearchState) -> list[str]:
     trials = list(search.trials.values())
     best = sorted((t for t in trials if t.reported is not None), key=lambda t: -search.setup.gain(t.reported or 0, 0))
     shown = dict.fromkeys(trial.number for trial in (*best[:_BEST], *trials[-_LATEST:], trials[BASELINE]))
     return ["The best first, then the latest.", *(f"- {_line(search, search.trials[number])}" for number in shown)]
 
 
-def _line(search: Search, trial: Trial) -> str:
+def _line(search: SearchState, trial: Trial) -> str:
     started, error = trial.started, trial.error or ""
     # Past the colon come the runner's own words.
     result = f"failed, {error.partition(':')[0] if search.setup.private else error}" if error else trial.status
@@ -72,11 +72,11 @@ def _line(search: Search, trial: Trial) -> str:
     return f"Trial {trial.number} (from {started.parent}): {result}{score}. {started.title} {params}".strip()
 
 
-def _board(search: Search) -> list[str]:
+def _board(search: SearchState) -> list[str]:
     insights = [note for note in search.notes if note.kind == "insight"][-1:]
     notes = [note for note in search.notes if note.kind == "note"][-_POSTS:]
     ideas: Iterable[str] = (
-        f"- Idea from {idea.author} ({search.fates.get(idea.seq, 'waiting')}): {idea.text[:400]} {idea.params or ''}"
+        f"- Idea from {idea.author} ({search.outcome_of(idea)}): {idea.text[:400]} {idea.params or ''}"
         for idea in list(search.ideas.values())[-_POSTS:]
     )
     return [

@@ -3,17 +3,17 @@
 import statistics
 
 from research_swarm.contracts import search as se
-from research_swarm.store.search import BASELINE, Search, Trial
 from research_swarm.workflows.optimize import significance
 from research_swarm.workflows.optimize.evaluator import Evaluator
+from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial
 
 BASELINE_SEEDS = 5
 SHORTLIST, SHORTLIST_SEEDS = 4, 3
 MAX_TESTS = 3
-"""In one launch. Another candidate is tested only if the one before it failed on a fresh seed."""
+"""The candidates that one launch tests. A further one is tested only if the one before it failed on a fresh seed."""
 
 
-def measure_baseline(search: Search, evaluator: Evaluator) -> None:
+def measure_baseline(search: SearchState, evaluator: Evaluator) -> None:
     journal = search.run.journal
     if BASELINE not in search.trials:
         journal.append(
@@ -37,7 +37,7 @@ def measure_baseline(search: Search, evaluator: Evaluator) -> None:
         search.run.notice(f"The baseline has no score, so no win can be confirmed: {baseline.error}")
 
 
-def conclude(search: Search, evaluator: Evaluator) -> None:
+def conclude(search: SearchState, evaluator: Evaluator) -> None:
     unfinished = [trial for trial in search.trials.values() if trial.test and not trial.verdict]
     for trial in unfinished:
         _test(search, evaluator, trial)
@@ -47,11 +47,11 @@ def conclude(search: Search, evaluator: Evaluator) -> None:
         _test(search, evaluator, challenger := shortlist[0][0], _why_first(shortlist))
         if challenger.reported is not None:
             break
-    search.run.journal.append(se.WinnerChosen(trial=winner.number if (winner := _standing(search)) else None))
+    search.run.journal.append(se.WinnerChosen(trial=winner.number if (winner := _incumbent(search)) else None))
 
 
-def _standing(search: Search) -> Trial | None:
-    """The best of those tested, a confirmed one before any other; failing that, the baseline."""
+def _incumbent(search: SearchState) -> Trial | None:
+    """The best tested trial, a confirmed one before any other; failing that, the baseline."""
     tested = [(t.verdict.confirmed, search.setup.gain(t.verdict.score, 0), t.number) for t in search.trials.values()
               if t.verdict and t.verdict.score is not None]  # fmt: skip
     if tested:
@@ -59,12 +59,12 @@ def _standing(search: Search) -> Trial | None:
     return None if search.baseline is None else search.trials[BASELINE]
 
 
-def _shortlist(search: Search, evaluator: Evaluator) -> list[list[Trial]]:
-    """Of many noisy scores the best is often only the luckiest, so the few best are run again before one is chosen."""
-    standing = _standing(search)
+def _shortlist(search: SearchState, evaluator: Evaluator) -> list[list[Trial]]:
+    """The few best candidates, ranked again on more seeds, since the best noisy score is often the luckiest."""
+    incumbent = _incumbent(search)
     # Until more is tried there is no second test, so a launch that adds nothing changes nothing.
     last_trial = max((t.runs[0].seq for t in search.trials.values() if t.runs and t.number != BASELINE), default=0)
-    if standing and standing.verdict and standing.verdict.seq > last_trial:
+    if incumbent and incumbent.verdict and incumbent.verdict.seq > last_trial:
         return []
     shortlist = _ranked(search)[:SHORTLIST]
     if len(shortlist) > 1 and not significance.steady(search.trials[BASELINE].scores):
@@ -88,10 +88,10 @@ def _why_first(shortlist: list[list[Trial]]) -> str:
     return f"Of the untested candidates, it {lead}: {'; '.join(means)}."
 
 
-def _ranked(search: Search, among: list[list[Trial]] | None = None) -> list[list[Trial]]:
-    """The untested candidates that look better than what stands, best first, each as the trials that ran it."""
-    standing, baseline = _standing(search), search.trials[BASELINE]
-    bar = standing.reported if standing and standing.verdict and standing.verdict.confirmed else search.baseline
+def _ranked(search: SearchState, among: list[list[Trial]] | None = None) -> list[list[Trial]]:
+    """The untested candidates that look better than the incumbent, best first, each as the trials that ran it."""
+    incumbent, baseline = _incumbent(search), search.trials[BASELINE]
+    bar = incumbent.reported if incumbent and incumbent.verdict and incumbent.verdict.confirmed else search.baseline
     flaky = 0 < len(baseline.scores) < len(baseline.runs)
     found = []
     for same in search.same.values() if among is None else among:
@@ -104,7 +104,7 @@ def _ranked(search: Search, among: list[list[Trial]] | None = None) -> list[list
     return [scored for _, scored in sorted(found, key=lambda pair: -pair[0])]
 
 
-def _test(search: Search, evaluator: Evaluator, trial: Trial, reason: str = "") -> None:
+def _test(search: SearchState, evaluator: Evaluator, trial: Trial, reason: str = "") -> None:
     journal, number = search.run.journal, search.tests + 1
     test = trial.test or journal.append(
         se.ConfirmationStarted(

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import Refusal
-from research_swarm.contracts.experiment import SEED_NAMES, Command
 from research_swarm.lab.job_folder import JOB, JobFolder
 from research_swarm.lab.jobs import Job, Provenance
 from research_swarm.lab.queue import Queue, Submission
 from research_swarm.lab.receipts import JobResult
 from research_swarm.store import files
 from research_swarm.workflows.optimize import output
+from research_swarm.workflows.optimize.setup import SEED_NAMES, Command
+from research_swarm.workflows.optimize.state import SearchState
 
 SOURCE = "source"
 """Under the workspace: the copy of the repository that every trial starts from."""
@@ -28,7 +29,7 @@ ARTIFACTS = "artifacts"
 @dataclass(eq=False)
 class Evaluation:
     queue: Queue
-    prepared: se.SearchPrepared
+    search: SearchState
     started: se.TrialStarted
     seed: int
     with_private: bool
@@ -48,7 +49,7 @@ class Evaluation:
         return self.results[-1].receipt.error
 
     def start(self) -> Submission:
-        setup, number = self.prepared.setup, self.started.trial
+        setup, number = self.search.setup, self.started.trial
         flags = ["--run-id", f"trial-{number}-{uuid.uuid4().hex[:8]}", "--hypothesis-json", "{journal}/hypothesis.json"]
         job = self._job("trial", setup.runner, [*flags, "--journal-root", "{journal}", *setup.domain_flags], {})
         return self.queue.submit(job, self.provenance, self._fill_runner)
@@ -66,11 +67,11 @@ class Evaluation:
         except (Refusal, PermissionError) as refusal:
             error = f"{'the verifier refused it, ' * verifying}{refusal}"
         self.results.append(self.queue.record(ended, metrics, error))
-        verifier = self.prepared.setup.verifier
+        verifier = self.search.setup.verifier
         return self._verify(verifier) if verifier and not (verifying or error) else None
 
     def finish(self) -> "Evaluation":
-        """Runs it to its end, on a queue that has nothing else."""
+        """Runs the evaluation to its end, on a queue that has nothing else."""
         submission: Submission | None = self.start()
         while submission:
             for ended in self.queue.poll():
@@ -78,26 +79,30 @@ class Evaluation:
         return self
 
     def _fill_runner(self, folder: JobFolder) -> None:
-        setup, started, root = self.prepared.setup, self.started, folder.work / self.prepared.folder
-        edited = started.code != self.prepared.code
+        setup, started, root = self.search.setup, self.started, folder.work / self.search.prepared.folder
+        edited = started.code != self.search.prepared.code
         self._lay_out(folder, [*(() if self.with_private else setup.private), *(setup.editable if edited else ())])
         if edited:
             self.queue.lab.run.snapshots.extract(started.snapshot, root, setup.editable)
-        editable = [f"{self.prepared.folder}/{name}" for name in setup.editable]
+        editable = [f"{self.search.prepared.folder}/{name}" for name in setup.editable]
         self._fixed = {n: _stamp(folder.work / n) for n in files.walk(folder.work) if not files.is_under(n, editable)}
         params = started.params | {name: self.seed for name in setup.search_space if name.lower() in SEED_NAMES}
         for place in (root / "journal", folder.outputs):
             files.write(place / "hypothesis.json", json.dumps(params))
 
     def _runner_score(self, stdout: str, job: JobFolder) -> float:
-        """Also puts the runner's artifacts among the job's outputs."""
+        """Reads the runner's score, and puts its artifacts among the job's outputs."""
         printed, copy, kept = output.result_in(stdout, "artifact_dir", "best"), job.work, job.outputs / ARTIFACTS
         folder = self._artifacts(printed.get("artifact_dir"), job)
         changed = [name for name, stamp in self._fixed.items() if _stamp(copy / name) != stamp]
 
         def is_output(path: Path) -> bool:
-            """Running the runner by hand leaves such files in the experiment, and each trial writes them anew."""
-            apart = folder and not (copy / self.prepared.folder).is_relative_to(folder) and path.is_relative_to(folder)
+            """Whether a file is an artifact that a run by hand left in the experiment, and that a trial rewrites."""
+            apart = (
+                folder
+                and not (copy / self.search.prepared.folder).is_relative_to(folder)
+                and path.is_relative_to(folder)
+            )
             return path.suffix != ".py" if apart else path.parent == folder and path.name in output.ARTIFACTS
 
         if edited := [name for name in changed if not is_output(copy / name)]:
@@ -106,15 +111,15 @@ class Evaluation:
             stale = {copy / name for name in self._fixed.keys() - changed}
             files.copy(folder, (name for name in files.walk(folder) if folder / name not in stale), kept)
         best = (output.summary_in(kept) or {}).get("best", printed.get("best"))
-        return output.score_of(best, verified_later=bool(self.prepared.setup.verifier))
+        return output.score_of(best, verified_later=bool(self.search.setup.verifier))
 
     def _verify(self, verifier: Command) -> Submission:
         artifacts, saved = self.results[0].outputs / ARTIFACTS, f"journal/{ARTIFACTS}"
         artifact = next((f"{saved}/{name}" for name in output.ARTIFACTS if (artifacts / name).is_file()), saved)
 
         def fill(folder: JobFolder) -> None:
-            self._lay_out(folder, self.prepared.setup.editable)  # what is not there cannot be imported
-            (target := folder.work / self.prepared.folder / saved).mkdir(parents=True)
+            self._lay_out(folder, self.search.setup.editable)  # what is not there cannot be imported
+            (target := folder.work / self.search.prepared.folder / saved).mkdir(parents=True)
             files.copy(artifacts, ["."], target)
 
         flags = [] if any("{artifact" in arg for arg in verifier.args) else ["{artifact}"]
@@ -122,11 +127,12 @@ class Evaluation:
         return self.queue.submit(job, replace(self.provenance, needs=[self.results[0].receipt.id]), fill)
 
     def _job(self, what: str, command: Command, flags: Sequence[str], places: Mapping[str, str]) -> Job:
-        """`places` are further names for arguments, each with its path in the experiment's folder."""
-        setup, work = self.prepared.setup, Path(JOB, "work")
+        """The runner's or the verifier's job. `places` are further placeholders, with paths in the experiment."""
+        setup, work = self.search.setup, Path(JOB, "work")
         places = {**places, "journal": "journal", "worktrees": "worktrees", "workflow": "workflow.json"}
         paths = {
-            name: str(work / self.prepared.folder / path) for name, path in (*places.items(), ("experiment_root", ""))
+            name: str(work / self.search.prepared.folder / path)
+            for name, path in (*places.items(), ("experiment_root", ""))
         }
         args = [re.sub(r"\{(\w+)\}", lambda m: paths.get(m[1], m[0]), arg) for arg in (*command.args, *flags)]
         python, readable = interpreter(setup.venv)
@@ -140,8 +146,11 @@ class Evaluation:
         )
 
     def _lay_out(self, folder: JobFolder, without: Sequence[str]) -> None:
-        source, left_out = self.queue.lab.run.workspace / SOURCE, [f"{self.prepared.folder}/{n}" for n in without]
-        (folder.work / self.prepared.folder / "worktrees").mkdir(parents=True)
+        source, left_out = (
+            self.queue.lab.run.workspace / SOURCE,
+            [f"{self.search.prepared.folder}/{n}" for n in without],
+        )
+        (folder.work / self.search.prepared.folder / "worktrees").mkdir(parents=True)
         files.copy(source, (name for name in files.walk(source) if not files.is_under(name, left_out)), folder.work)
 
     def _artifacts(self, named: object, job: JobFolder) -> Path | None:
@@ -170,7 +179,7 @@ def interpreter(venv: str | None) -> tuple[str, list[Path]]:
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:
-    """No program can set the time of a change back, so this also tells of a file that was edited and restored."""
+    """A file's inode, size and change time, which differ even after it was edited and restored."""
     with suppress(OSError):
         found = path.lstat()
         return found.st_ino, found.st_size, found.st_ctime_ns

@@ -14,14 +14,15 @@ from research_swarm.lab.lab import Lab
 from research_swarm.lab.queue import Queue, Submission
 from research_swarm.lab.seeds import TRIAL_SEED, new_seeds
 from research_swarm.store import files, handins
-from research_swarm.store.search import Search, Trial, candidate_key, experiment_of
 from research_swarm.workflows.optimize.evaluation import SOURCE, Evaluation
+from research_swarm.workflows.optimize.places import experiment_of
+from research_swarm.workflows.optimize.state import SearchState, Trial, candidate_key
 
 _LABELS = {"baseline": "baseline", "shortlist": "shortlist", "confirm": "fresh seeds"}
 
 
 class Evaluator:
-    def __init__(self, queue: Queue, search: Search) -> None:
+    def __init__(self, queue: Queue, search: SearchState) -> None:
         run, self._queue, self.search = search.run, queue, search
         source = files.hashes(run.root, [f"workspace/{SOURCE}"])
         recorded = {name: sha for name, sha in run.state.files.items() if name.startswith(f"workspace/{SOURCE}/")}
@@ -99,10 +100,10 @@ class Evaluator:
         started = trial.started
         code_hash = files.digest([self._source_hash, candidate_key(started.params, started.code)])
         provenance = replace(self._provenance, snapshot=started.snapshot, code_hash=code_hash)
-        return Evaluation(self._queue, self.search.prepared, started, seed, with_private, provenance)
+        return Evaluation(self._queue, self.search, started, seed, with_private, provenance)
 
 
-def search_lab(lab: Lab, search: Search) -> Lab:
+def search_lab(lab: Lab, search: SearchState) -> Lab:
     """The lab with the experiment's packages, and with its folder and repository hidden."""
     home = experiment_of(lab.run)
     hiding = replace(lab, secrets=[*lab.secrets, *([home, *(up / ".git" for up in home.parents)] if home else [])])
@@ -111,7 +112,7 @@ def search_lab(lab: Lab, search: Search) -> Lab:
     return hiding
 
 
-def install(lab: Lab, search: Search) -> None:
+def install(lab: Lab, search: SearchState) -> None:
     """Makes the lab's environment fit for the experiment."""
     lab.environment.ensure()
     if wanted := search.setup.requirements:

@@ -13,10 +13,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from research_swarm.contracts.errors import UserError
-from research_swarm.contracts.experiment import Command, Setup
 from research_swarm.papers import read_text
 from research_swarm.store import files
 from research_swarm.store.handins import explain
+from research_swarm.workflows.optimize.setup import Command, Setup
 
 WORKFLOW = "workflow.json"
 MAX_FILES, MAX_BYTES = 5000, 200 * 2**20
@@ -25,17 +25,19 @@ _IMPORT = re.compile(rb"^[ \t]*(?:from|import)[ \t]+([A-Za-z_][\w.]*)(?:[ \t]+im
 
 
 @dataclass(frozen=True)
-class Experiment:
+class ExperimentFolder:
+    """An experiment as it lies in the user's folder."""
+
     root: Path
     setup: Setup
-    """With its paths as `SearchPrepared` holds them."""
+    """`workflow.json`, with its paths as `SearchPrepared` holds them."""
     folder: str
     files: dict[str, Path]
     """Each file's place in a trial's copy of the repository, to where it lies now."""
     data: Path | None
 
 
-def load(root: Path) -> Experiment:
+def load(root: Path) -> ExperimentFolder:
     root = root.resolve()
     setup, layout = read_setup(root), _Layout(root)
     runner = layout.command(setup.runner, "runner")
@@ -51,7 +53,7 @@ def load(root: Path) -> Experiment:
     venv = next((str(path) for path in layout.places(setup.venv) if path.is_dir()), setup.venv) if setup.venv else None
     paths = {"runner": runner, "verifier": verifier, "editable": editable, "private": private, "venv": venv}
     found = layout.gather([root, *(layout.find(name, '"include"') for name in setup.include)], data)
-    return Experiment(
+    return ExperimentFolder(
         root, setup.model_copy(update={"name": setup.name or root.name, **paths}), layout.folder, found, data
     )
 
@@ -70,14 +72,11 @@ def read_setup(root: Path) -> Setup:
     for key in given.keys() - Setup.model_fields.keys():  # other tools' fields pass, but a slip could expose a file
         for meant in get_close_matches(key.lower(), Setup.model_fields.keys() - given.keys(), n=1, cutoff=0.82):
             raise UserError(f'{path} has the unknown field {key!r}. If you mean "{meant}", write that.')
-    direction = str(given.get("direction") or "minimize").strip().lower()
-    if direction != "maximize" and not re.fullmatch(r"min\w*|(low|less|small)\w*([ _-]is[ _-]better)?", direction):
-        raise UserError(f'{path} has the direction {given["direction"]!r}. Write "maximize" or "minimize".')
     return setup
 
 
 class _Layout:
-    """A trial runs in a copy of the repository that holds only the experiment and what it needs."""
+    """Lays out a trial's copy of the repository, which holds only the experiment and what it needs."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -86,7 +85,7 @@ class _Layout:
         self.folder = root.relative_to(self._above).as_posix() if self._above else f"experiments/{root.name}"
 
     def places(self, name: str) -> list[Path]:
-        """From the experiment's folder, then from the folder above `experiments/`."""
+        """Where a name may point: from the experiment's folder, then from the folder above `experiments/`."""
         if "\0" in name:
             return []
         path = files.user_path(name.strip().replace("\\", "/"))
@@ -119,7 +118,7 @@ class _Layout:
         return Command(command=self._place(script), args=args)
 
     def listed(self, names: Iterable[str], what: str) -> list[str]:
-        """Relative to the experiment's folder. One that is missing is an error: a slip must not expose a file."""
+        """The listed files, relative to the experiment. A missing one is refused: a slip must not expose a file."""
         found: list[Path] = []
         for name in names:
             exact = [path for path in self.places(name) if os.path.exists(path)][:1]  # noqa: PTH110 (never raises)
@@ -174,7 +173,7 @@ def _is_module(path: Path) -> bool:
 
 
 def _walk(path: Path, data: Path | None) -> Iterator[Path]:
-    """These are the user's own files, so links are followed. Keys, logs and environments stay behind."""
+    """The user's files under a path, following links. Keys, logs and environments are left out."""
     if path == data or files.is_litter(path.name) or path.name in (".env", "nohup.out") or path.suffix == ".log":
         return
     if path.is_file():

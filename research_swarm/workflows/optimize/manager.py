@@ -6,12 +6,13 @@ from typing import Literal, Protocol
 
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import Paused
-from research_swarm.contracts.experiment import Launch, Params
-from research_swarm.store.search import BASELINE, Search, Trial, candidate_key
+from research_swarm.contracts.search import Params
 from research_swarm.workflows.optimize.evaluator import Evaluator
+from research_swarm.workflows.optimize.setup import Launch
+from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial, candidate_key
 
 DEFAULT_STEPS = 100
-"""For a launch that names no limit."""
+"""The trials of a launch that names no limit."""
 HOPELESS_AFTER = 20
 
 
@@ -29,11 +30,11 @@ class Proposal:
 class Proposer(Protocol):
     @property
     def busy(self) -> int:
-        """The places that its own work takes."""
+        """How many of the `--jobs` places the proposer's own work takes."""
 
     @property
     def exhausted(self) -> str:
-        """Why it has nothing more to offer, once that is so."""
+        """Why the proposer has nothing more to offer, once that is so."""
 
     def take(self) -> Proposal | None:
         """The next candidate, if one is ready."""
@@ -44,7 +45,7 @@ class Proposer(Protocol):
     def close(self) -> None: ...
 
 
-def parent_for(search: Search, idea: se.IdeaPosted | None) -> Trial:
+def parent_for(search: SearchState, idea: se.IdeaPosted | None) -> Trial:
     """The trial that an idea names, or else the best that is not halted."""
     if idea and idea.parent is not None:
         return search.trials[idea.parent]
@@ -64,7 +65,7 @@ class Manager:
         self._limits = self._trial_limits()
 
     def run(self) -> None:
-        """Trials that are under way when a limit is reached, or the proposer pauses, are left to finish."""
+        """Searches until a limit is reached or the proposer pauses. Trials that are under way then still finish."""
         try:
             try:
                 while not (reason := self._reached()):
@@ -101,7 +102,7 @@ class Manager:
             self._run.journal.append(se.Scored(trial=trial.number, purpose="search", seed=seed, error=error))
 
     def _from_the_board(self) -> Proposal | None:
-        """An idea with parameters needs no implementor."""
+        """The first waiting idea that has parameters, and so needs no implementor."""
         with self._run.journal.reading():
             for idea in self._search.waiting:
                 parent = parent_for(self._search, idea)

@@ -6,9 +6,10 @@ from typing import Any
 import optuna
 from optuna import distributions
 
-from research_swarm.contracts.experiment import Dimension, Params
-from research_swarm.store.search import BASELINE, Search, Trial, candidate_key
+from research_swarm.contracts.search import Params
 from research_swarm.workflows.optimize.manager import Proposal
+from research_swarm.workflows.optimize.setup import Dimension
+from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial, candidate_key
 
 # TPE's cost grows with its history, so it is given a window: the best trials and the latest.
 _BEST, _LATEST, _SLACK = 30, 90, 30
@@ -18,7 +19,7 @@ _TRIES_FOR_NEW = 3
 class Sampler:
     busy = 0
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: SearchState) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._search = search
         self._space = {name: _distribution(values) for name, values in search.setup.space.items()}
@@ -83,7 +84,7 @@ class Sampler:
             )
 
     def _loss(self, trial: Trial) -> float:
-        """A failure counts as the worst, so that the search learns to keep away from it."""
+        """What Optuna minimises. A failed trial counts as the worst, so that the search keeps away from it."""
         return math.inf if trial.reported is None else -self._search.setup.gain(trial.reported, 0)
 
     def _new_study(self) -> optuna.Study:

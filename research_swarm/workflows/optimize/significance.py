@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from research_swarm.contracts import search as se
-from research_swarm.store.search import BASELINE, Search, Trial
+from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial
 
 FALSE_WINS = 0.02
 """The most that the chance of a false confirmation adds up to, over all the launches of one search."""
@@ -19,7 +19,7 @@ def level(number: int) -> float:
 
 
 def seeds_for(number: int) -> int:
-    """More for a stricter test, so that it keeps its power."""
+    """The fresh seeds of a search's nth test: more for a stricter one, so that it keeps its power."""
     return min(10 + 2 * number, 20)
 
 
@@ -39,12 +39,12 @@ def steady(scores: Sequence[float | None]) -> bool:
     return first is not None and all(s is not None and math.isclose(s, first, rel_tol=1e-12) for s in scores)
 
 
-def nothing_varies(search: Search, trial: Trial) -> bool:
-    """As far as the trial's test has got."""
+def nothing_varies(search: SearchState, trial: Trial) -> bool:
+    """Whether neither the trial's score nor the baseline's has varied, as far as the trial's test has got."""
     return all(steady([run.score for run in _until_verdict(one, trial)]) for one in (search.trials[BASELINE], trial))
 
 
-def judge(search: Search, trial: Trial) -> se.ConfirmationEnded:
+def judge(search: SearchState, trial: Trial) -> se.ConfirmationEnded:
     """The verdict from the fresh seeds alone: the scores by which the trial was chosen are partly luck."""
     assert trial.test
     baseline = _until_verdict(search.trials[BASELINE], trial)
@@ -63,7 +63,7 @@ def judge(search: Search, trial: Trial) -> se.ConfirmationEnded:
     return se.ConfirmationEnded(trial=trial.number, confirmed=confirmed, score=score, baseline=over, p=p, reason=reason)
 
 
-def _compare(search: Search, trial: Trial, pairs: list[tuple[float, float]]) -> tuple[bool, float | None, str]:
+def _compare(search: SearchState, trial: Trial, pairs: list[tuple[float, float]]) -> tuple[bool, float | None, str]:
     assert trial.test
     if not pairs:
         return False, None, "The baseline has no score on the fresh seeds, so there is nothing to beat."
@@ -83,8 +83,8 @@ def _compare(search: Search, trial: Trial, pairs: list[tuple[float, float]]) -> 
     return True, p, f"It beats the baseline on {seeds} (p = {p:.2g}, and a win needs {level:.2g})."
 
 
-def _could_be_a_fixed_seed(search: Search, trial: Trial, pairs: list[tuple[float, float]]) -> bool:
-    """A candidate that pins its own seed repeats one draw, so fresh seeds are no evidence for it."""
+def _could_be_a_fixed_seed(search: SearchState, trial: Trial, pairs: list[tuple[float, float]]) -> bool:
+    """Whether the candidate may only repeat one lucky draw, so that fresh seeds are no evidence for it."""
     from scipy.special import stdtrit
 
     assert trial.test

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from research_swarm.store import files
 from research_swarm.store.run import Run
-from research_swarm.store.search import experiment_of
 from research_swarm.store.snapshots import Snapshots
+from research_swarm.workflows.optimize.places import experiment_of
 
 
 def worktrees_of(run: Run) -> Path:

@@ -11,7 +11,7 @@ from research_swarm.contracts import events as ev
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import UserError
 from research_swarm.store.run import Run, list_runs
-from research_swarm.store.search import is_free_for_report
+from research_swarm.workflows.optimize.places import is_free_for_report
 
 _GRACE_S = 10
 
@@ -47,7 +47,7 @@ def clean(root: Path, *, keep_worktrees: bool = False) -> None:
 
 
 def _stop(run: Run) -> None:
-    """Asks the owner, and kills it if it does not answer. Its trials and agents are tethered, and end with it."""
+    """Asks the owner, and kills it if it does not answer. Its trials and agents end with it."""
     run.journal.append(ev.StopRequested())
     deadline, owners = time.monotonic() + _GRACE_S, run.journal.find(se.SearchOwned)
     with suppress(psutil.Error):

@@ -1,19 +1,19 @@
 """An experiment's `workflow.json`, and the limits of one launch."""
 
 import math
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, JsonValue, StrictBool, StrictInt, StrictStr, field_validator, model_validator
+from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr, field_validator, model_validator
 
 from research_swarm.contracts.base import Record
+from research_swarm.contracts.search import Params
 
-Params = dict[str, JsonValue]
-"""The flat hypothesis object that a runner is given."""
 Number = StrictInt | Annotated[float, Field(strict=True)]
 SEED_NAMES = ("seed", "random_seed", "random_state", "rng_seed")
 """A parameter of such a name is set by the engine, since to search it is to search for luck."""
 _DOMAIN_FLAGS = {"matmul": ("--verify-cases", "4", "--verify-top", "3")}
-"""As modalauto, whose format this is, passes them."""
+"""The further flags of a domain's runners, as modalauto passes them, whose format this is."""
 
 
 class Dimension(Record):
@@ -25,7 +25,7 @@ class Dimension(Record):
     high: Number | None = None
     log: bool = False
     type: Literal["int", "integer", "float", "categorical"] | None = None
-    """Without it, a range is of integers when its bounds and its default are written without a point."""
+    """Without a type, a range is of integers when its bounds and its default are written without a point."""
     step: Number | None = None
     choices: list[StrictBool | Number | StrictStr | None] | None = Field(default=None, min_length=1)
     default: StrictBool | Number | StrictStr | None = None
@@ -116,7 +116,9 @@ class Setup(Record):
         if not isinstance(given, dict):
             return given
         fields = {name: value for name, value in given.items() if value is not None}
-        direction = str(fields.get("direction", "")).strip().lower()
+        direction = str(fields.get("direction") or "minimize").strip().lower()
+        if direction != "maximize" and not re.fullmatch(r"min\w*|(low|less|small)\w*([ _-]is[ _-]better)?", direction):
+            raise ValueError(f'it has the direction {fields["direction"]!r}. Write "maximize" or "minimize".')
         fields["direction"] = "maximize" if direction == "maximize" else "minimize"
         return fields | {n: [fields[n]] for n in ("editable", "private", "include") if isinstance(fields.get(n), str)}
 
@@ -144,11 +146,11 @@ class Launch(Record):
 
     proposer: Literal["optuna", "agents"] = "optuna"
     max_trials: int | None = Field(default=None, ge=0)
-    """Over all launches."""
+    """Trials over all launches."""
     max_steps: int | None = Field(default=None, ge=0)
     """Trials in this launch."""
     max_seconds: float | None = Field(default=None, ge=0)
-    """Over all launches."""
+    """Seconds over all launches."""
     plateau_steps: int | None = Field(default=None, ge=1)
     stop_on_target: bool = False
     keep_worktrees: bool = False

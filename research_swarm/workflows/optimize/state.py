@@ -4,14 +4,14 @@ import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import UserError
-from research_swarm.contracts.experiment import Params, Setup
+from research_swarm.contracts.search import Params
 from research_swarm.store import files
 from research_swarm.store.run import Run
+from research_swarm.workflows.optimize.setup import Setup
 
 BASELINE = 0
 
@@ -24,7 +24,7 @@ class Trial:
     verdict: se.ConfirmationEnded | None = None
     halted: bool = False
     changed: int = 0
-    """The `seq` of the last event that bears on it."""
+    """The `seq` of the last event that bears on the trial."""
 
     @property
     def number(self) -> int:
@@ -36,7 +36,7 @@ class Trial:
 
     @property
     def score(self) -> float | None:
-        """As the search saw it. For the baseline, the mean of all its runs."""
+        """The score that the search saw. For the baseline, it is the mean of all its runs."""
         if self.number == BASELINE:
             return statistics.mean(self.scores) if self.scores else None
         return self.runs[0].score if self.runs else None
@@ -72,46 +72,28 @@ class Trial:
 
 
 def candidate_key(params: Params, code: str) -> str:
-    """Equal for trials that run the same thing."""
+    """A hash that is equal for trials which run the same thing."""
     return files.digest([params, code])
 
 
-def experiment_of(run: Run) -> Path | None:
-    """The folder whose journal holds the run, unless the run was moved out of it."""
-    return run.root.parents[1] if run.root.parent.name == "journal" else None
-
-
-def report_of(run: Run) -> Path:
-    """Where a search's report is shown: in the experiment's folder, unless the user has a file of that name there."""
-    home = experiment_of(run)
-    return (home if home and is_free_for_report(home / "report.html") else run.root) / "report.html"
-
-
-def is_free_for_report(path: Path) -> bool:
-    """Whether nothing is there but a report of ours."""
-    if not path.is_file():
-        return not path.exists()
-    with path.open("rb") as file:
-        return b'<meta name="generator" content="Research Swarm">' in file.read(200)
-
-
-class Search:
+class SearchState:
     def __init__(self, run: Run) -> None:
         if not (prepared := run.journal.find(se.SearchPrepared)):
             raise UserError(f"The run {run.root.name} is not a search.")
         self.run, self.prepared, self.seq = run, prepared[0], 0
+        self.setup = Setup.model_validate(self.prepared.setup)
         self.trials: dict[int, Trial] = {}
         self.same: dict[str, list[Trial]] = {}
         """The trials of each distinct candidate."""
         self.finished = 0
-        """Trials with a result, the baseline aside."""
+        """How many trials have a result, the baseline aside."""
         self.improved_at = 0
         """What `finished` was when the best last changed."""
         self.best: Trial | None = None
         self.seeds: set[int] = set()
         self.tests = 0
         self.ideas: dict[int, se.IdeaPosted] = {}
-        self.fates: dict[int, str] = {}
+        self.idea_outcomes: dict[int, str] = {}
         """What became of each idea that no longer waits."""
         self.notes: list[se.NotePosted] = []
         self.owner: se.SearchOwned | None = None
@@ -119,10 +101,6 @@ class Search:
         self.ended = ""
         """Why the last launch stopped searching."""
         self.refresh()
-
-    @property
-    def setup(self) -> Setup:
-        return self.prepared.setup
 
     @property
     def baseline(self) -> float | None:
@@ -140,9 +118,12 @@ class Search:
 
     @property
     def waiting(self) -> list[se.IdeaPosted]:
-        """The user's ideas first."""
-        ideas = (idea for number, idea in self.ideas.items() if number not in self.fates)
+        """The ideas that wait to be tried, the user's first."""
+        ideas = (idea for number, idea in self.ideas.items() if number not in self.idea_outcomes)
         return sorted(ideas, key=lambda idea: idea.author != "user")
+
+    def outcome_of(self, idea: se.IdeaPosted) -> str:
+        return self.idea_outcomes.get(idea.seq, "waiting")
 
     def trial(self, number: int) -> Trial:
         if number not in self.trials:
@@ -157,7 +138,7 @@ class Search:
                 self._take(event)
 
     @contextmanager
-    def following(self) -> Iterator["Search"]:
+    def following(self) -> Iterator["SearchState"]:
         """Takes in each event as the journal does. `journal.reading()` then holds the search still too."""
         journal = self.run.journal
         with journal.reading():
@@ -184,7 +165,7 @@ class Search:
                 self.seeds.add(event.seed)
                 self.ended = ""
                 if event.idea is not None:
-                    self.fates[event.idea] = f"trial {event.trial}"
+                    self.idea_outcomes[event.idea] = f"trial {event.trial}"
             case se.Scored():
                 self._take_score(event)
             case se.ConfirmationStarted():
@@ -207,14 +188,14 @@ class Search:
         self.seeds.add(event.seed)
         self.finished += event.purpose == "search"
         if event.score is not None and event.purpose in ("baseline", "search"):
-            standing = self.best.reported if self.best else None
-            if standing is None or self.setup.gain(event.score, standing) > 0:
+            record = self.best.reported if self.best else None
+            if record is None or self.setup.gain(event.score, record) > 0:
                 self.best, self.improved_at = trial, self.finished
 
     def _take_other(self, event: ev.Event) -> None:
         match event:
             case se.SearchPrepared():
-                self.prepared = event
+                self.prepared, self.setup = event, Setup.model_validate(event.setup)
             case se.SearchOwned():
                 self.owner = event
             case se.PrivateShared():
@@ -226,8 +207,8 @@ class Search:
             case se.IdeaPosted():
                 self.ideas[event.seq] = event
                 if event.repeats is not None:
-                    self.fates[event.seq] = f"merged into idea {event.repeats}"
+                    self.idea_outcomes[event.seq] = f"merged into idea {event.repeats}"
             case se.IdeaDropped():
-                self.fates[event.idea] = event.reason
+                self.idea_outcomes[event.idea] = event.reason
             case se.NotePosted():
                 self.notes.append(event)

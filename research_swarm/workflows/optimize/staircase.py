@@ -2,17 +2,18 @@
 
 from markupsafe import Markup
 
-from research_swarm.report import page, standing
-from research_swarm.store.search import BASELINE, Search
+from research_swarm.report import page
+from research_swarm.workflows.optimize import summary
+from research_swarm.workflows.optimize.state import BASELINE, SearchState
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 84, 860, 14, 290
 _TICKS = 5
 
 
-def staircase(search: Search) -> Markup:
+def staircase(search: SearchState) -> Markup:
     trials = [trial for trial in search.trials.values() if trial.number != BASELINE and trial.runs]
     scores = [trial.score for trial in trials if trial.score is not None]
-    band, best = standing.band(search), search.best
+    band, best = summary.band(search), search.best
     baseline = sum(band) / 2 if band else None
     fresh = best.verdict.score if best and best.verdict else None
     if not scores and not band:
@@ -36,7 +37,7 @@ def staircase(search: Search) -> Markup:
             steps += f"H{x(trial.number)}V{y(record)}" if steps else f"M{x(trial.number)} {y(record)}"
     levels = [low + margin + (high - low - 2 * margin) * tick / (_TICKS - 1) for tick in range(_TICKS)]
     return page.fragment(
-        "staircase.html",
+        "optimize/templates/staircase.html",
         box={"left": _LEFT, "right": _RIGHT, "bottom": _BOTTOM},
         metric=search.setup.primary_metric,
         direction=search.setup.direction,
@@ -45,7 +46,7 @@ def staircase(search: Search) -> Markup:
         band=baseline is not None and {"top": y(band[1]), "bottom": y(band[0]), "middle": y(baseline)},
         dots=[(x(t.number), y(t.score), t.number, low <= t.score <= high) for t in trials if t.score is not None],
         failures=[(x(trial.number), trial.number) for trial in trials if trial.score is None],
-        dominated=bool(standing.baseline_caution(search)),
+        dominated=bool(summary.baseline_caution(search)),
         steps=f"{steps}H{x(last)}",
         fresh=None if fresh is None else y(fresh),
     )

@@ -1,52 +1,25 @@
-"""Searches as a view sees them, and a person's commands to one. All of it works from any process.
+"""A search as the terminal and the room show it, from any process: ready for JSON, with plain text.
 
-Everything returned is ready for JSON, and its text is plain. Trial 0 is the baseline. To stop a search, use
-`commands.stop`.
+Trial 0 is the baseline.
 """
 
-import json
-import re
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from research_swarm.contracts import search as se
-from research_swarm.contracts.errors import Refusal, UserError
+from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.results import Receipt
-from research_swarm.project import Project
-from research_swarm.report.standing import IMAGES, band, baseline_caution, best_caution
-from research_swarm.store import board, handins
-from research_swarm.store.run import JOURNAL, Run, list_runs
-from research_swarm.store.search import BASELINE, Search, Trial
-from research_swarm.workflows import traits
+from research_swarm.store import handins
+from research_swarm.store.run import Run
+from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial
+from research_swarm.workflows.optimize.summary import IMAGES, band, baseline_caution, best_caution
 
 _SHOWN_CHARACTERS = 100_000
 
 
-def find_searches(project: Project) -> list[Path]:
-    """The run folders of the searches in the project's experiments folder, each experiment's newest first."""
-    return [run for journal in sorted(project.folder("experiments").glob("*/journal")) for run in _begun(journal)]
-
-
-def current_search(experiment: Path) -> Run | None:
-    """Opens the search that a launch in this experiment's folder would go on with."""
-    journal = experiment / "journal"
-    for folder in [journal / "latest"] if (journal / "latest" / JOURNAL).is_file() else _begun(journal)[:1]:
-        if (run := Run(folder)).journal.find(se.SearchPrepared):
-            return run
-        run.journal.close()  # its launch died before it began
-    return None
-
-
-def is_search(run: Run) -> bool:
-    return traits(run.state.settings).trials
-
-
 class SearchView:
-    """Keep one for as long as the run is open: each call reads only the events since the last."""
+    """A search's state for a view. Keep it while the run is open: each call reads only the events since the last."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._search = run, Search(run)
+        self._run, self._search = run, SearchState(run)
 
     def summary(self) -> dict[str, Any]:
         """What `optimize status --json` prints.
@@ -126,10 +99,10 @@ class SearchView:
             posts = [{"id": n.seq, **n.model_dump(include={"at", "author", "kind", "text"})} for n in search.notes]
             for number, idea in search.ideas.items():
                 fields = idea.model_dump(include={"at", "author", "text", "params", "parent"})
-                posts.append({"id": number, "kind": "idea", **fields, "fate": search.fates.get(number, "waiting")})
+                posts.append({"id": number, "kind": "idea", **fields, "fate": search.outcome_of(idea)})
             return sorted(posts, key=lambda post: post["id"])
 
-    def _current(self) -> Search:
+    def _current(self) -> SearchState:
         self._run.journal.refresh()
         self._search.refresh()
         return self._search
@@ -139,41 +112,6 @@ class SearchView:
             return handins.read(self._run.workspace, name)[-_SHOWN_CHARACTERS:]
         except Refusal as refusal:
             return str(refusal)
-
-
-def add_idea(run: Run, text: str = "", *, params: Mapping[str, Any] | None = None, parent: int | None = None) -> str:
-    """Puts an idea ahead of all others, now or at the next launch. Returns a sentence that says what happens to it.
-
-    `params` are changes to those of `parent`, which is by default the best trial. Words alone need the agents.
-    """
-    idea = board.post_idea(Search(run), "user", text, dict(params or {}), parent)
-    if idea.repeats is not None:
-        return f"That repeats idea {idea.repeats}, and is merged into it."
-    if not params and run.state.settings.options.get("proposer") != "agents":
-        return f"Idea {idea.seq} waits for a launch with agents, since Optuna can only try parameters."
-    return f"Idea {idea.seq} is tried {'next' if run.has_owner else 'at the next launch'}."
-
-
-def typed_value(typed: str) -> Any:
-    """A parameter's value as a person types it: JSON, `.5`, `True`, or else text."""
-    try:
-        return json.loads(typed.lower() if typed in ("True", "False") else re.sub(r"^(-?)\.(?=\d)", r"\g<1>0.", typed))
-    except (ValueError, RecursionError):
-        return typed
-
-
-def halt_branch(run: Run, trial: int) -> str:
-    """Ends the work on a trial and on all that descend from it. Their scores stand. Returns a sentence."""
-    if trial == BASELINE:
-        raise UserError("Trial 0 is the baseline, from which all others descend. Stop the search instead.")
-    if not Search(run).trial(trial).halted:
-        run.journal.append(se.BranchHalted(trial=trial))
-    return f"Nothing more is built on trial {trial}."
-
-
-def _begun(journal: Path) -> list[Path]:
-    """A run that is still being made has no goal yet, and its journal may have no tables."""
-    return [folder for folder in list_runs(journal) if (folder / "goal.md").exists()]
 
 
 def _row(trial: Trial, alive: bool) -> dict[str, Any]:

@@ -4,11 +4,13 @@ import json
 
 from markupsafe import Markup
 
-from research_swarm.report import keep_delivered, page, standing
-from research_swarm.report.staircase import staircase
+from research_swarm.report import keep_delivered, page
 from research_swarm.store import files
 from research_swarm.store.run import Run
-from research_swarm.store.search import BASELINE, Search, Trial, report_of
+from research_swarm.workflows.optimize import summary
+from research_swarm.workflows.optimize.places import report_of
+from research_swarm.workflows.optimize.staircase import staircase
+from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial
 
 _TONES = {"confirmed": "good", "failed": "bad", "running": "unsure"}
 
@@ -16,8 +18,8 @@ _TONES = {"confirmed": "good", "failed": "bad", "running": "unsure"}
 def write(run: Run) -> None:
     """Writes `report.html` in the run's folder, with a copy in the experiment's, and the best's files."""
     keep_delivered(run)
-    search = Search(run)
-    standing.write_best(search)
+    search = SearchState(run)
+    summary.write_best(search)
     setup = search.setup
     parts = [
         page.Chapter("Result", _answer(search) + staircase(search), headed=False),
@@ -40,7 +42,7 @@ def write(run: Run) -> None:
         files.write(shown, html)
 
 
-def _notices(search: Search) -> list[page.Notice]:
+def _notices(search: SearchState) -> list[page.Notice]:
     setup, state, found = search.setup, search.run.state, []
     if state.status != "running":
         found.append(page.Notice(f"The search is {state.status}.", state.last_error or ""))
@@ -56,7 +58,7 @@ def _notices(search: Search) -> list[page.Notice]:
     return found
 
 
-def _answer(search: Search) -> Markup:
+def _answer(search: SearchState) -> Markup:
     best, metric = search.best, search.setup.primary_metric
     if not best:
         headline, detail = "No execution gave a score.", ""
@@ -68,7 +70,7 @@ def _answer(search: Search) -> Markup:
         detail = best.verdict.reason if best.verdict else "It has not been run on fresh seeds, so it may be luck."
         if best.verdict and best.score != best.reported:
             detail += f" In the search, luck included, trial {best.number} scored {_number(best.score)}."
-    detail = " ".join(filter(None, [standing.baseline_caution(search), standing.best_caution(search), detail]))
+    detail = " ".join(filter(None, [summary.baseline_caution(search), summary.best_caution(search), detail]))
     if search.noise is not None:
         seeds = len(search.trials[BASELINE].scores)
         detail += f" The baseline's standard deviation over {seeds} seeds is {search.noise:.3g}."
@@ -77,7 +79,7 @@ def _answer(search: Search) -> Markup:
     return Markup('<h2 class="answer">{}</h2><p>{}</p>').format(headline, detail.strip())
 
 
-def _winner(search: Search) -> Markup:
+def _winner(search: SearchState) -> Markup:
     if not (best := search.best) or best.number == BASELINE:
         return Markup()
     started, baseline, run = best.started, search.trials[BASELINE].started, search.run
@@ -87,17 +89,17 @@ def _winner(search: Search) -> Markup:
         parts.append(page.table(["Parameter", "Winner", "Baseline"], rows))
     if started.code != baseline.code:
         parts.append(Markup("<pre>{}</pre>").format(run.snapshots.diff(baseline.snapshot, started.snapshot)))
-    where = f"Its parameters and any edited files are in {standing.files_of(search, best).relative_to(run.root)}/"
-    if artifacts := standing.artifacts_of(search, best):
+    where = f"Its parameters and any edited files are in {summary.files_of(search, best).relative_to(run.root)}/"
+    if artifacts := summary.artifacts_of(search, best):
         names = files.walk(run.workspace, [str(artifacts.relative_to(run.workspace))])
-        for name in [name for name in names if name.lower().endswith(standing.IMAGES)][:4]:
+        for name in [name for name in names if name.lower().endswith(summary.IMAGES)][:4]:
             parts.append(Markup('<div class="figure">{}</div>').format(page.image(run.workspace, name, "The winner")))
         where += f", and its artifacts in {artifacts.relative_to(run.root)}/"
     parts.append(Markup('<p class="caption">{}, in the run\'s folder.</p>').format(where))
     return Markup().join(parts)
 
 
-def _test(search: Search, trial: Trial) -> Markup:
+def _test(search: SearchState, trial: Trial) -> Markup:
     assert trial.test and trial.verdict
     ours, theirs = ({run.seed: run for run in one.runs} for one in (trial, search.trials[BASELINE]))
     rows = [
@@ -109,15 +111,15 @@ def _test(search: Search, trial: Trial) -> Markup:
     return heading + page.table(["Seed", f"Trial {trial.number}", "Baseline", "Receipts"], rows)
 
 
-def _board(search: Search) -> Markup:
+def _board(search: SearchState) -> Markup:
     rows: list[tuple[int, str, str, str]] = [(n.seq, n.author, n.text, n.kind) for n in search.notes]
     for number, idea in search.ideas.items():
         text = f"{idea.text} {json.dumps(idea.params) if idea.params else ''}"
-        rows.append((number, idea.author, text, search.fates.get(number, "waiting")))
+        rows.append((number, idea.author, text, search.outcome_of(idea)))
     return page.table(["No.", "From", "Message", "Outcome"], sorted(rows)) if rows else Markup()
 
 
-def _trials(search: Search) -> Markup:
+def _trials(search: SearchState) -> Markup:
     rows = []
     for trial in search.trials.values():
         started, status = trial.started, "unfinished" if trial.status == "running" else trial.status

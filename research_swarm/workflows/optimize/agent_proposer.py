@@ -10,13 +10,14 @@ from typing import Literal
 from research_swarm.contracts import events as ev
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import Interrupted
-from research_swarm.contracts.experiment import Launch, Params
+from research_swarm.contracts.search import Params
 from research_swarm.engine.context import Assignment, Context
-from research_swarm.store import board, files
-from research_swarm.store.search import BASELINE, Trial
-from research_swarm.workflows.optimize import briefs
+from research_swarm.store import files
+from research_swarm.workflows.optimize import board, briefs
 from research_swarm.workflows.optimize.evaluator import Evaluator
 from research_swarm.workflows.optimize.manager import Proposal, parent_for
+from research_swarm.workflows.optimize.setup import Launch
+from research_swarm.workflows.optimize.state import BASELINE, Trial
 from research_swarm.workflows.optimize.tools import board_tools, params_tool
 from research_swarm.workflows.optimize.worktrees import Worktree, remove_worktrees
 
@@ -27,7 +28,9 @@ MAX_REPAIRS = 2
 
 
 @dataclass(frozen=True)
-class _Turn:
+class _AgentTask:
+    """What one agent is at work on."""
+
     role: str
     name: str
     parent: Trial
@@ -35,12 +38,12 @@ class _Turn:
     stop: threading.Event
 
 
-class Swarm:
+class AgentProposer:
     def __init__(self, context: Context, evaluator: Evaluator, launch: Launch) -> None:
         self._context, self._evaluator, self._launch = context, evaluator, launch
         self._search, self._journal, self._jobs = evaluator.search, context.run.journal, context.settings.jobs
         self._pool = ThreadPoolExecutor(self._jobs)
-        self._turns: dict[Future[Proposal | None], _Turn] = {}
+        self._turns: dict[Future[Proposal | None], _AgentTask] = {}
         self._ready: list[Proposal] = []
         self._watched = [trial for trial in self._search.trials.values() if not trial.runs]
         self._known, self._barren = len(self._search.trials), 0
@@ -78,7 +81,7 @@ class Swarm:
                 self._turns[future] = turn
 
     def close(self) -> None:
-        """An idea that was being worked on waits for the next launch."""
+        """Stops the agents. An idea that one was working on waits for the next launch."""
         for turn in self._turns.values():
             turn.stop.set()
         self._pool.shutdown()
@@ -121,7 +124,7 @@ class Swarm:
         taken = {idea.seq for idea in ideas if idea}
         return [idea for idea in self._search.waiting if not idea.params and idea.seq not in taken]
 
-    def _next_turn(self, room: float) -> _Turn | None:
+    def _next_turn(self, room: float) -> _AgentTask | None:
         search, roles = self._search, [turn.role for turn in self._turns.values()]
         backlog = [idea for idea in self._backlog() if not parent_for(search, idea).halted]
         coming = roles.count("implementor") + len(self._ready)
@@ -141,9 +144,9 @@ class Swarm:
             return None
         names = {turn.name for turn in self._turns.values()}
         name = next(name for number in count(1) if (name := f"{role}-{number}") not in names)
-        return _Turn(role, name, parent_for(search, idea), idea, threading.Event())
+        return _AgentTask(role, name, parent_for(search, idea), idea, threading.Event())
 
-    def _take_turn(self, turn: _Turn) -> Proposal | None:
+    def _take_turn(self, turn: _AgentTask) -> Proposal | None:
         search, run, idea = self._search, self._context.run, turn.idea
         worktree = Worktree(run, turn.name, turn.parent.started.snapshot)
         lab = self._evaluator.lab(turn.stop)
@@ -170,7 +173,7 @@ class Swarm:
             return self._candidate(turn, idea, worktree, params, words)
         return None
 
-    def _task(self, turn: _Turn) -> str:
+    def _task(self, turn: _AgentTask) -> str:
         place = f"Your folder holds the experiment as trial {turn.parent.number} ran it."
         if turn.role == "distiller":
             return f"{place} Say what the trials so far have taught."
@@ -182,7 +185,7 @@ class Swarm:
         return f"{place} {_kind(turn.parent).capitalize()} by this idea:\n\n{turn.idea.text}\n\n## Its parent\n{parent}"
 
     def _candidate(
-        self, turn: _Turn, idea: se.IdeaPosted, worktree: Worktree, params: Params, words: str
+        self, turn: _AgentTask, idea: se.IdeaPosted, worktree: Worktree, params: Params, words: str
     ) -> Proposal | None:
         editable, changed, base = self._search.setup.editable, worktree.changed(), turn.parent.started
         forbidden = [name for name in changed if not files.is_under(name, editable)]
