@@ -13,16 +13,21 @@ from research_swarm.workflows.optimize.state import SearchState
 
 class _Evaluator(Evaluator):
     def __init__(self, search, score):
-        self.search, self._score, self._running = search, score, {}
+        self.search, self._score, self._started = search, score, []
 
-    def poll(self, seconds=0):
-        pass
+    @property
+    def running(self):
+        return [trial for trial, *_ in self._started]
 
     def start(self, trial, seed, purpose):
-        score = self._score(trial.started.params["x"], seed)
-        error = "it failed" if score is None else None
-        scored = se.Scored(trial=trial.number, purpose=purpose, seed=seed, score=score, error=error, receipts=["none"])
-        self.search.run.journal.append(scored)
+        self._started.append((trial, seed, purpose))
+
+    def poll(self, seconds=0):
+        while self._started:
+            trial, seed, purpose = self._started.pop(0)
+            score = self._score(trial.started.params["x"], seed)
+            result = {"score": score, "error": "it failed" if score is None else None, "receipts": ["none"]}
+            self.search.run.journal.append(se.Scored(trial=trial.number, purpose=purpose, seed=seed, **result))
 
 
 def simulate(folder, score, launches=(20,), **setup):

@@ -35,7 +35,8 @@ def test_a_crash_after_every_kind_of_a_searchs_events(keyless):
 
     assert to_come() == {"note_posted"}  # only agents post notes
     search = mine.search
-    assert list(search.fates.values()) == ["trial 1", "the same as trial 0"] and search.trials[2].halted
+    assert [search.outcome_of(idea) for idea in search.ideas.values()] == ["trial 1", "the same as trial 0"]
+    assert search.trials[2].halted
     assert (search.best.number, search.best.reported, search.best.verdict.confirmed, search.tests) == (1, 0, True, 1)
     runs = [run for trial in search.trials.values() for run in trial.runs]
     assert Counter(run.purpose for run in runs) == {"baseline": 5, "search": 2, "confirm": 6}
