@@ -8,7 +8,9 @@ from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Stage
 from research_swarm.controllers import controller_package
+from research_swarm.lab.base_python import base_python
 from research_swarm.lab.executors import require_executor
+from research_swarm.lab.mounts import mounts
 from research_swarm.lab.sandbox import Sandbox, find_sandbox
 
 
@@ -42,6 +44,8 @@ def preflight(settings: Settings, stages: Collection[Stage], env: Mapping[str, s
     for name in sorted({stage.controller for stage in stages if stage.roles}):
         controller_package(name).check(env or {}, unconfined=sandbox.kind == "none" and not settings.no_sandbox)
     require_git()
+    base_python(settings.python)
+    mounts(settings)
     require_executor(settings)
     if any("artifacts/paper.pdf" in stage.writes for stage in stages):
         require_paper_extra()

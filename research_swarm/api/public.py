@@ -66,6 +66,14 @@ class Options(TypedDict, total=False):
     model_wait: float
     model: str
     controllers: dict[str, ControllerName]
+    python: str | Path
+    mounts: list[str]
+    hf_cache: bool
+    executor: str
+    execution_timeout_s: float
+    """As `--job-timeout`. The next two are `--job-memory` and `--mutation-budget`."""
+    execution_memory_mb: int
+    mutation_budget_s: float
 
 
 class RunOptions(Options, total=False):

@@ -1,6 +1,8 @@
 """The flags that several commands share. One that is not given is absent, so it changes no setting."""
 
 import argparse
+import os
+import shutil
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +19,16 @@ _PERMISSION_MODES = {
     "plan": "deny",
 }
 _SETTINGS = ("approval_mode", "bash", "network", "no_sandbox", "jobs", "budget", "max_attempts", "timeout", "model",
-             "model_wait", "follow_up_rounds", "executor", "ray", "cpus", "gpus", "require", "allow_hosts")  # fmt: skip
+             "model_wait", "follow_up_rounds", "executor", "ray", "cpus", "gpus", "require", "allow_hosts", "python", "mounts",
+             "hf_cache", "execution_timeout_s", "execution_memory_mb", "mutation_budget_s")  # fmt: skip
+_FLAGS = {
+    "allow_hosts": "allow-host",
+    "mounts": "mount",
+    "execution_timeout_s": "job-timeout",
+    "execution_memory_mb": "job-memory",
+    "mutation_budget_s": "mutation-budget",
+}
+"""For each setting whose flag has another name."""
 
 
 def command(commands: Any, name: str, handler: str, summary: str) -> ArgumentParser:
@@ -78,6 +89,7 @@ def add_driving(parser: ArgumentParser) -> None:
     add(
         "--allow-host", dest="allow_hosts", action="append", metavar="HOST", help="let sources come from a private host"
     )
+    add("--mutation-budget", dest="mutation_budget_s", type=float, metavar="S", help="for each mutation check")
     add_cluster(add)
     add("--until", metavar="STAGE", help="pause after this stage's gate, this once")
     add("--detach", action="store_true", help="go on in the background; follow it with status")
@@ -86,7 +98,28 @@ def add_driving(parser: ArgumentParser) -> None:
     add("--quiet", action="store_true", help="print only a closing JSON object")
 
 
+def add_environment(add: Any) -> None:
+    add("--python", type=_python, metavar="PATH", help="run everything in this virtual or conda environment")
+    summary = "let commands read a folder, or use a program on your PATH"
+    add("--mount", dest="mounts", type=_mount, action="append", metavar="PATH|PROGRAM", help=summary)
+    add("--hf-cache", action="store_true", help="let commands read your Hugging Face cache, without its token")
+
+
+def _python(text: str) -> str:
+    """Not resolved, since a virtual environment's interpreter is a link to another."""
+    path = user_path(text)
+    return os.path.abspath(path if path.exists() else shutil.which(text) or path)  # noqa: PTH100
+
+
+def _mount(text: str) -> str:
+    is_path = "/" in text or text.startswith("~") or (user_path(text).exists() and not shutil.which(text))
+    return str(user_path(text).absolute()) if is_path else text
+
+
 def add_cluster(add: Any) -> None:
+    add_environment(add)
+    add("--job-timeout", dest="execution_timeout_s", type=float, metavar="S", help="for one job (default: 3600)")
+    add("--job-memory", dest="execution_memory_mb", type=int, metavar="MB", help="for one job (default: 16384)")
     add("--executor", choices=EXECUTORS, help="where jobs run (default: local, or ray with --ray)")
     add("--ray", metavar="ADDRESS", help="run jobs on this Ray cluster")
     add("--cpus", type=float, metavar="N", help="what one job needs of the cluster (default: 1)")
@@ -127,8 +160,7 @@ def again(arguments: Namespace) -> list[str]:
     for name, value in changes(arguments).items():
         if name == "controllers":
             words += [f"--controller={stage}={controller}" for stage, controller in value.items()]
-        elif name == "allow_hosts":
-            words += [f"--allow-host={host}" for host in value]
         elif name != "require":
-            words.append(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}"))
+            flag = f"--{_FLAGS.get(name, name.replace('_', '-'))}"
+            words += [flag if one is True else f"{flag}={one}" for one in (value if type(value) is list else [value])]
     return words

@@ -38,7 +38,15 @@ class Settings(Record):
     execution_timeout_s: float = Field(default=3600.0, gt=0)
     execution_memory_mb: int = Field(default=16384, gt=0)
     execution_output_kb: int = Field(default=1024, gt=0)
+    execution_grace_s: float = Field(default=30.0, ge=0)
+    """Seconds between SIGTERM and the end of a job, in which it can save a checkpoint."""
     mutation_budget_s: float = Field(default=60.0, ge=0)
+    python: str | None = None
+    """The virtual or conda environment in which everything runs. By default the engine's own."""
+    mounts: list[str] = Field(default_factory=list)
+    """Paths, and programs on `PATH`, that commands may read."""
+    hf_cache: bool = False
+    """Whether commands may read the user's Hugging Face cache."""
     executor: str | None = None
     """Where jobs run. By default on Ray if `ray` is given, and otherwise on this machine."""
     ray: str | None = None

@@ -1,7 +1,8 @@
 """What a confined command may see and change."""
 
+import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +21,19 @@ class Access:
     """Folders that look empty, but for the readable and writable paths in them, and files that cannot be read."""
     env: Mapping[str, str] = field(default_factory=dict)
     network: bool = False
+
+
+def links_to(path: Path, most: int = 40) -> Iterator[Path]:
+    """The symbolic links that are followed on the way to a path, each named by its real folder."""
+    here = Path("/")
+    for part in path.parts[1:]:
+        here = here.parent if part == ".." else here / part
+        if most and os.path.islink(here):  # noqa: PTH114 (never raises)
+            yield here
+            yield from links_to(here.parent / here.readlink(), most - 1)
+            here = Path(os.path.realpath(here))
+            if not os.path.exists(here):  # noqa: PTH110
+                return
 
 
 def python_folders() -> list[Path]:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from research_swarm.lab.access import Access, python_folders
+from research_swarm.lab.access import Access, links_to, python_folders
 
 # Only these are mounted, so home folders, other projects and the sockets in /run and /var are not there at all.
 _SYSTEM = (
@@ -22,12 +22,8 @@ _ETC = (
 _GPU_DEVICES = ("nvidia*", "dri", "kfd", "dxg")
 
 
-def _links_to_python() -> Iterator[Path]:
-    """A virtual environment may reach its interpreter by way of a link elsewhere, such as ~/.local/bin/python3."""
-    path = Path(sys.executable)
-    while path.is_symlink():
-        path = Path(os.path.normpath(path.parent / path.readlink()))
-        yield path
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
 def _matching(folder: str, patterns: Sequence[str]) -> Iterator[str]:
@@ -61,15 +57,18 @@ def options(access: Access) -> list[str]:
     for device in _matching("/dev", _GPU_DEVICES):
         flags += ["--dev-bind", device, device]
     flags += ["--bind", str(access.home / "tmp"), "/tmp"]
-    folders = [path for path in access.hidden if path.is_dir()]
+    folders = [path.resolve() for path in access.hidden if path.is_dir()]
+    readable = [*python_folders(), *access.readable]
     mounts = [(path, ["--tmpfs", str(path)]) for path in folders]
-    mounts += [(path, ["--ro-bind-try", str(path), str(path)]) for path in (*python_folders(), *access.readable)]
+    mounts += [(path, ["--ro-bind-try", str(path), str(path)]) for path in map(_real, readable)]
     mounts += [(path, ["--bind", str(path), str(path)]) for path in (access.home, *access.writable)]
-    mounts += [(path, ["--ro-bind", os.devnull, str(path)]) for path in access.hidden if path.is_file()]
-    bound = (*map(Path, (*_SYSTEM, "/etc")), *python_folders(), *access.readable, access.home, *access.writable)
-    for link in _links_to_python():
-        if not any(link.is_relative_to(folder) for folder in bound):
-            mounts.append((link, ["--symlink", str(link.resolve()), str(link)]))
+    shown = dict.fromkeys(map(Path, (*_SYSTEM, "/etc")), True) | {path: "--tmpfs" not in how for path, how in mounts}
+    # A path may be reached by way of a link that lies elsewhere, such as ~/.local/bin/python3.
+    for link in dict.fromkeys(link for path in (Path(sys.executable), *readable) for link in links_to(path)):
+        left_in_tmp = link.is_relative_to("/tmp") and (access.home / link.relative_to("/")).is_symlink()
+        if not (left_in_tmp or next((shown[place] for place in (link, *link.parents) if place in shown), False)):
+            mounts.append((link, ["--symlink", str(link.readlink()), str(link)]))
+    mounts += [(_real(path), ["--ro-bind", os.devnull, str(_real(path))]) for path in access.hidden if path.is_file()]
     for _, mount in sorted(mounts, key=lambda pair: len(pair[0].parts)):
         flags += mount
     # Otherwise a write there would seem to succeed, and vanish.

@@ -1,6 +1,5 @@
 """Where a run's commands are executed: its sandbox, its environment and its limits, in one place."""
 
-import os
 import shlex
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -13,12 +12,13 @@ from research_swarm.contracts.errors import Refusal
 from research_swarm.lab.access import Access
 from research_swarm.lab.disk import require_space
 from research_swarm.lab.environment import Environment
+from research_swarm.lab.installing import installer, remove_stand_ins
+from research_swarm.lab.mounts import key_files, mounts
+from research_swarm.lab.package_index import index_settings
 from research_swarm.lab.process import Finished, Limits, run_process
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store.run import Run
 from research_swarm.store.scratch import scratch
-
-_INDEX_SETTINGS = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS")
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Lab:
 
     @cached_property
     def environment(self) -> Environment:
-        return Environment(self.environment_folder or self.run.private / "env")
+        return Environment(self.environment_folder or self.run.private / "env", self.run.state.settings.python)
 
     scratch = staticmethod(scratch)
 
@@ -54,15 +54,19 @@ class Lab:
     ) -> Access:
         """The given paths, with the run's environment, its data (read-only) and its network setting."""
         self.environment.ensure()
-        # A project or a home folder may lie under /opt or /usr, which are otherwise visible.
-        exposed = [path for path in (*self.secrets, Path.home()) if path.parts[1:2] in (("opt",), ("usr",))]
+        mounted, variables = mounts(self.run.state.settings)
+        users = [*self.environment.base.folders, *mounted]
+        # A project or a home folder may lie in what is otherwise visible.
+        visible = [Path("/opt"), Path("/usr"), *(path.resolve() for path in users)]
+        exposed = [path for path in (*self.secrets, Path.home()) if any(map(path.resolve().is_relative_to, visible))]
+        runs = self.run.root.parent if len(self.run.root.parts) > 3 else self.run.root
         return Access(
             cwd=cwd,
             home=home,
             writable=writable,
-            readable=[self.environment.folder, self.run.data, *self.readable, *readable],
-            hidden=[self.run.root.parent, *exposed, *hidden] if len(self.run.root.parts) > 3 else [*exposed, *hidden],
-            env={**self.environment.variables(), "DATA_DIR": str(self.run.data), **(env or {})},
+            readable=[self.environment.folder, self.run.data, *users, *self.readable, *readable],
+            hidden=[runs, *exposed, *key_files(users), *hidden],
+            env={**self.environment.variables(), **variables, "DATA_DIR": str(self.run.data), **(env or {})},
             network=self.run.state.settings.network,
         )
 
@@ -102,13 +106,16 @@ class Lab:
 
     def install(self, requirements: str) -> list[str]:
         """Makes the environment satisfy the text of a requirements file. Returns what had to be installed."""
-        if missing := self.environment.missing(requirements):
-            folder, command = self.environment.folder, self.environment.install_command(missing)
-            index = {name: os.environ[name] for name in _INDEX_SETTINGS if name in os.environ}
-            # In the sandbox, because building a package runs its code.
-            done = self.execute(
-                command, cwd=folder, writable=[folder], readable=[Path(command[0])], env=index, network=True
-            )
+        environment = self.environment
+        remove_stand_ins(environment)  # of an installation that was killed
+        if missing := environment.missing(requirements):
+            folder, (options, env, readable) = environment.folder, index_settings(environment.base.prefix)
+            with installer(environment, missing, options) as command:
+                # In the sandbox, because building a package runs its code.
+                readable.append(Path(command[0]))
+                done = self.execute(command, cwd=folder, writable=[folder], readable=readable, env=env, network=True)
             if not done.ok:
-                raise Refusal(f"Installing {', '.join(missing)} failed: {done.explain()}")
+                kept = "" if environment.base.is_users else ", unless requirements.txt names another"
+                why = f"{done.explain()}\nA package that is there already keeps its version{kept}."
+                raise Refusal(f"Installing {', '.join(missing)} failed: {why}")
         return missing

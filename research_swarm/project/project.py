@@ -66,8 +66,11 @@ class Project:
             values["bash"] = chosen or "sandbox"
         if of and "controllers" in changes:  # the other stages keep theirs
             changes["controllers"] = of.controllers | changes["controllers"]
+        values |= changes
+        if isinstance(python := values.get("python"), str | Path) and python:
+            values["python"] = str(self.base / user_path(python))
         try:
-            return Settings.model_validate(values | changes)
+            return Settings.model_validate(values)
         except ValidationError as error:
             raise UserError(f"A setting is not valid ({explain(error)}). Mend its flag, or config.py.") from None
 

@@ -30,6 +30,8 @@ _SENT_ALONG = (
 
 
 def connect(settings: Settings) -> Any:
+    if settings.python:
+        raise UserError("Ray's workers run jobs in their own Python. Start them in yours, and leave out --python.")
     with ThreadPoolExecutor(1) as pool:  # in the main thread, Ray would take over SIGTERM
         return pool.submit(_connect, settings.ray or "auto").result()
 
