@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from research_swarm.api.earlier_run import take_over, take_packages
 from research_swarm.api.preflight import preflight
 from research_swarm.api.result import Result, result_of
 from research_swarm.contracts import events as ev
@@ -43,6 +44,10 @@ class Inputs:
     data: Path | None = None
     sources: Sequence[str | Path] = ()
     """The user's files and folders, to be stored as evidence."""
+    code: str | None = None
+    """The folder or Git URL of a repository with which `code/` starts."""
+    earlier: Path | None = None
+    """The folder of a run to start from."""
     populate: Callable[[Path], None] | None = None
     """Adds what a workflow needs to the new workspace."""
 
@@ -70,6 +75,8 @@ def create(
         raise UserError(
             f"--source is for other workflows, such as research. Give {settings.workflow} its papers with --papers."
         )
+    if inputs.code is not None and inputs.earlier:
+        raise UserError("--from brings its own code. Give either that or --code.")
     project.load_env()
     passed_over: list[str] = []
 
@@ -90,11 +97,17 @@ def create(
     if as_text(place := str(runs_dir.resolve())) != place and any(stage.roles for stage in stages.values()):
         raise UserError(f"The path {place} is not UTF-8, so agents cannot work there. Choose another --runs-dir.")
     with runs.staging(runs_dir) as staged:
+        carried = _carry_over(staged, inputs, notify)
         _populate(staged, papers, inputs, team, notify, pass_over)
         known = read_before(runs_dir, load_papers(staged / "workspace/papers").values())
         folder = staged.replace(runs.new_folder(runs_dir, objective, run_id))
     run = runs.start(folder, objective.strip(), settings)
     run.journal.append(ev.StagesDeclared(after={name: list(stage.after or ()) for name, stage in stages.items()}))
+    for event in carried:
+        run.journal.append(event)
+    if inputs.earlier:
+        with Run(inputs.earlier) as earlier_run:
+            take_packages(earlier_run, run)
     for text in passed_over:
         run.journal.append(ev.PassedOver(text=text))
     for paper, earlier in known.items():
@@ -105,7 +118,13 @@ def create(
 
 
 def _find_papers(project: Project, settings: Settings, inputs: Inputs, notify: Notify) -> list[Source]:
-    if not (traits(settings).needs_papers or inputs.papers or inputs.input_dir or inputs.week is not None):
+    has_papers = inputs.earlier and load_papers(inputs.earlier / "workspace/papers")
+    if not (
+        (traits(settings).needs_papers and not has_papers)
+        or inputs.papers
+        or inputs.input_dir
+        or inputs.week is not None
+    ):
         return []
     return find_papers(inputs.papers, inputs.input_dir or project.folder("input"), inputs.week, notify)
 
@@ -118,17 +137,29 @@ def _resolve(workflow: Workflow, team: Team, settings: Settings, until: str | No
     return stages
 
 
+def _carry_over(folder: Path, inputs: Inputs, notify: Notify) -> list[ev.Event]:
+    """Copies in what exists already. Returns the events that tell of it."""
+    if inputs.earlier:
+        with Run(inputs.earlier) as earlier:
+            return take_over(earlier, folder)
+    if inputs.code is not None:
+        from research_swarm.api.given_code import bring_in
+
+        return [bring_in(inputs.code, folder, notify)]
+    return []
+
+
 def _populate(
     folder: Path, papers: list[Source], inputs: Inputs, team: Team, notify: Notify, pass_over: Notify
 ) -> None:
-    (folder / "workspace").mkdir()
+    (folder / "workspace").mkdir(exist_ok=True)
     if data := inputs.data:
         if not data.exists():
             raise UserError(f"The data {data} does not exist. Check the path after --data.")
         if folder.resolve().is_relative_to(data.resolve()):
             raise UserError(f"The data folder {data} holds the runs. Put the data in a folder of its own.")
         try:
-            (folder / "data").mkdir()
+            (folder / "data").mkdir(exist_ok=True)
             if data.is_dir():
                 shutil.copytree(
                     data, folder / "data", dirs_exist_ok=True, ignore=shutil.ignore_patterns(".env", ".git")

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypedDict, Unpack
 import anyio
 
 from research_swarm.api import commands, launch
+from research_swarm.api.earlier_run import same_workflow
 from research_swarm.api.result import Result
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.controllers import ControllerName
@@ -85,12 +86,20 @@ class RunOptions(Options, total=False):
     data: str | Path
     sources: Sequence[str | Path]
     """Files and folders to be stored as evidence, as by `--source`."""
+    code: str | Path
+    """A repository's folder or Git URL, as by `--code`."""
+    from_run: str | Path
+    """An earlier run's id or path, as by `--from`."""
     run_id: str
 
 
 async def run_async(objective: str, **options: Unpack[RunOptions]) -> Result:
     """`run`, for asyncio. Cancelling it leaves a run that can be resumed."""
-    project, chosen = Project.at(options.get("project")), options.get("workflow", "reproduce")
+    project, earlier, usual = Project.at(options.get("project")), None, None
+    if "from_run" in options:
+        with runs.find(_path(options.get("runs_dir")) or project.folder("output"), str(options["from_run"])) as found:
+            earlier, usual = found.root, same_workflow(found)
+    chosen = options.get("workflow", usual or "reproduce")
     name = chosen if isinstance(chosen, str) else chosen.name
     if not isinstance(chosen, str) and name in BUILT_IN:
         raise UserError(f"The name {name!r} is a built-in workflow's, which `resume` would take for yours. Rename it.")
@@ -101,6 +110,8 @@ async def run_async(objective: str, **options: Unpack[RunOptions]) -> Result:
         input_dir=_path(options.get("input_dir")),
         data=_path(options.get("data")),
         sources=[sources] if isinstance(sources, str | Path) else sources,
+        code=str(options["code"]) if "code" in options else None,
+        earlier=earlier,
     )
     create = partial(
         launch.create,

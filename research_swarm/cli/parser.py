@@ -54,6 +54,8 @@ def _add_start(parser: ArgumentParser) -> None:
     add("--papers", nargs="+", action="extend", metavar="ID|URL|PATH", help="in place of the newest input/week_N")
     flags.add_weeks(parser)
     add("--data", type=user_path, metavar="PATH", help="a file or folder for the experiments, copied into the run")
+    add("--code", metavar="PATH|GIT-URL", help="a repository to start code/ from and to audit; it is only read")
+    add("--from", dest="from_run", metavar="RUN", help="start on this run's papers, code, seeds and receipts")
     add("--workflow", choices=[name for name, own in BUILT_IN.items() if not own.command], help="default: reproduce")
     flags.add_sources(parser)
     add("--require", action="append", metavar="PATH", help="a further file, under the workspace, to be delivered")

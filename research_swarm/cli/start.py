@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from research_swarm.api import launch
+from research_swarm.api.earlier_run import same_workflow
 from research_swarm.cli import flags
 from research_swarm.cli.drive import drive
 from research_swarm.cli.finding import find_run, runs_dir
@@ -14,6 +15,7 @@ from research_swarm.cli.text import plain
 from research_swarm.contracts.errors import UserError
 from research_swarm.papers import read_text
 from research_swarm.project import Project
+from research_swarm.store.run import find
 from research_swarm.workflows import traits
 
 
@@ -22,15 +24,21 @@ def start(project: Project, arguments: Namespace) -> int:
     if "resume_run" in given:
         arguments.run = arguments.resume_run
         return resume(project, arguments)
+    earlier, workflow = None, given.get("workflow")
+    if "from_run" in given:
+        with find(runs_dir(project, arguments), arguments.from_run) as run:
+            earlier, workflow = run.root, workflow or same_workflow(run)
     inputs = launch.Inputs(
         papers=given.get("papers", ()),
         week=given.get("week"),
         input_dir=given.get("input_dir"),
         data=given.get("data"),
         sources=given.get("sources", ()),
+        code=given.get("code"),
+        earlier=earlier,
     )
     objective = _objective(arguments, keyboard)
-    return begin(project, arguments, objective, inputs, {"workflow": given.get("workflow")}, keyboard=keyboard)
+    return begin(project, arguments, objective, inputs, {"workflow": workflow}, keyboard=keyboard)
 
 
 def begin(

@@ -46,6 +46,28 @@ class PassedOver(Event):
     """Names the file, and says why."""
 
 
+class CodeGiven(Event):
+    """`code/` began as a copy of an existing repository."""
+
+    source: str
+    """Its URL, or its folder's name."""
+    commit: str = ""
+    uncommitted: bool = False
+    snapshot: str
+    """Holds the files as they were given."""
+    left_out: list[str] = Field(default_factory=list)
+
+
+class StartedFrom(Event):
+    """The run began on a copy of an earlier one. The `Executed` events of the receipts that it took over follow."""
+
+    run: str
+    objective: str
+    paths: list[str]
+    """The agents' folders that were copied."""
+    receipts: int = 0
+
+
 class ReadBefore(Event):
     """Earlier runs had one of this run's papers."""
 

@@ -176,8 +176,26 @@ class Link(Record):
     """pytest ids relative to code/, such as tests/test_sketch.py::test_small"""
 
 
+class Departure(Record):
+    anchor: Text
+    """the part of the paper, such as <paper>#eq-3"""
+    file: Text
+    """relative to code/"""
+    quote: Text
+    """the line of code that departs, as it was given"""
+    text: Text
+    """what the paper says, what the code does, and what that can change"""
+
+    @property
+    def path(self) -> str:
+        """The file, under the workspace."""
+        return f"code/{self.file.removeprefix('./').removeprefix('code/')}"
+
+
 class Trace(Record):
     links: list[Link]
+    departures: list[Departure] | None = None
+    """only if the run was given a repository: where it differs from the paper"""
     build_command: str | None = None
     """only for other languages than Python"""
     test_command: str | None = None

@@ -23,6 +23,7 @@ from research_swarm.lab.lab import Lab
 from research_swarm.lab.outputs import rows_of
 from research_swarm.lab.queue import Queue, trial_queue
 from research_swarm.lab.receipts import FOLDER, JobResult, load_result
+from research_swarm.lab.requirements import requirements_of
 from research_swarm.lab.results import RESULTS, compute
 from research_swarm.lab.sandbox import Sandbox, find_sandbox
 from research_swarm.store import files, handins
@@ -113,7 +114,7 @@ def _install(lab: Lab, receipt: Receipt) -> None:
     """Installs what this machine lacks, in the versions that the run had."""
     workspace = lab.run.workspace
     try:
-        wanted = handins.read(workspace, REQUIREMENTS) if files.walk(workspace, [REQUIREMENTS]) else ""
+        wanted = requirements_of(lab.run) if files.walk(workspace, [REQUIREMENTS]) else ""
         missing = [Requirement(line) for line in lab.environment.missing(wanted)]
     except Refusal:  # the run itself went on without them, by an override
         return

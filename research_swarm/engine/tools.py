@@ -10,6 +10,7 @@ from research_swarm.contracts.workflow import Stage, Tool
 from research_swarm.engine.check_tool import try_checks
 from research_swarm.engine.context import Context
 from research_swarm.engine.questions import Questions
+from research_swarm.lab.requirements import requirements_of
 from research_swarm.papers import tools as papers
 from research_swarm.recall.index import search
 
@@ -78,7 +79,7 @@ def _install(context: Context, _: Nothing) -> str:
     wanted = ["code/requirements.txt", "experiments/requirements.txt"]
     if not (found := [name for name in wanted if (context.workspace / name).exists()]):
         raise Refusal("Write code/requirements.txt first, with one package a line.")
-    installed = context.lab.install("\n".join(map(context.read, found)))
+    installed = context.lab.install("\n".join(requirements_of(context.run, name) for name in found))
     return f"Installed {', '.join(installed)}." if installed else "Every requirement is satisfied already."
 
 

@@ -26,6 +26,10 @@ def _run(state: RunState, event: ev.Event) -> None:
             state.started_at = event.at
         case ev.PassedOver():
             state.passed_over.append(event.text)
+        case ev.CodeGiven():
+            state.given_code = event
+        case ev.StartedFrom():
+            state.started_from = event
         case ev.RunResumed():
             state.settings, state.status, state.last_error = event.settings, "running", None
             state.unconfined |= not event.sandboxed

@@ -32,7 +32,7 @@ class Run:
     def __init__(self, root: Path, *, create: bool = False) -> None:
         self._settle(root.resolve())
         if create:
-            self.private.mkdir(parents=True)
+            self.private.mkdir(parents=True, exist_ok=True)
             self.workspace.mkdir(exist_ok=True)
             self.data.mkdir(exist_ok=True)
         elif not (self.root / JOURNAL).is_file():
@@ -45,7 +45,7 @@ class Run:
     def _settle(self, root: Path) -> None:
         self.root, self.workspace, self.data = root, root / "workspace", root / "data"
         self.team, self.private = root / "team", root / ".state"
-        self.snapshots = Snapshots(self.private / "snapshots.git", self.workspace)
+        self.snapshots = snapshots_in(root)
 
     def __enter__(self) -> Self:
         return self
@@ -143,8 +143,14 @@ class Run:
 
     @property
     def stage_paths(self) -> list[str]:
+        """What the stages write, and what the run was given for them to work on."""
         with self.journal.reading() as state:
-            return sorted({path for stage in state.stages.values() for path in stage.writes})
+            given = [*["code"] * bool(state.given_code), *(state.started_from.paths if state.started_from else ())]
+            return sorted({*given, *(path for stage in state.stages.values() for path in stage.writes)})
+
+
+def snapshots_in(root: Path) -> Snapshots:
+    return Snapshots(root / ".state/snapshots.git", root / "workspace")
 
 
 @contextmanager

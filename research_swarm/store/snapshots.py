@@ -56,6 +56,12 @@ class Snapshots:
         listed = self._git("ls-tree", "-r", "-z", "--name-only", "--end-of-options", commit)
         return [os.fsdecode(name) for name in listed.split(b"\0")[:-1]]
 
+    def read(self, commit: str, name: str) -> bytes:
+        """A file of a snapshot. Empty if there is none."""
+        if name not in self.names(commit):
+            return b""
+        return self._git("cat-file", "blob", f"{commit}:{name}")
+
     def check_out(self, commit: str, target: Path) -> None:
         """Makes `target` a Git worktree of a snapshot, byte for byte, in place of whatever is there."""
         with self._lock:
@@ -74,9 +80,9 @@ class Snapshots:
                 path.unlink(missing_ok=True)
         self.extract(commit, self._workspace, paths)
 
-    def diff(self, old: str, new: str, paths: Iterable[str] = (), *, limit: int = 200_000) -> str:
-        """What changed between two snapshots, laid out by `diffs.readable`."""
-        command = ["diff", "--no-ext-diff", "--end-of-options", old, new, "--", *paths]
+    def diff(self, old: str, new: str, paths: Iterable[str] = (), *, limit: int = 200_000, only: str = "") -> str:
+        """What changed between two snapshots, laid out by `diffs.readable`. `only` is Git's `--diff-filter`."""
+        command = ["diff", "--no-ext-diff", f"--diff-filter={only}", "--end-of-options", old, new, "--", *paths]
         return diffs.readable(self._git(*command), limit)
 
     def _create(self) -> None:

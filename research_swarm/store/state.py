@@ -121,6 +121,8 @@ class RunState(Record):
     """Those that are open, by `seq`."""
     notes: list[Note] = Field(default_factory=list)
     passed_over: list[str] = Field(default_factory=list)
+    given_code: ev.CodeGiven | None = None
+    started_from: ev.StartedFrom | None = None
     follow_ups: list[ev.FollowedUp] = Field(default_factory=list)
     round: int = 0
     updates: list[Update] = Field(default_factory=list)

@@ -14,6 +14,7 @@ from research_swarm.contracts.parts import parts_of
 from research_swarm.contracts.points import describe, label
 from research_swarm.engine.context import Context
 from research_swarm.report import verdicts as table
+from research_swarm.report.audit import Audit
 from research_swarm.report.numbers import exact
 from research_swarm.store import files
 from research_swarm.store.handins import load_if_valid
@@ -120,6 +121,8 @@ def code(context: Context) -> list[Section]:
         rows.append([link.requirement, link.symbol, *statuses, share[0] if share else "not checked"])
     columns = ["Requirement", "Symbol", "Tests", "Notice an altered result", "Other mutations noticed"]
     sections = [Section(title="Files", purpose="files", columns=["File", "Bytes"], rows=sizes[:200])]
+    if audit := Audit.of(context.run, _LONGEST):
+        sections = audit.sections()
     missed = "\n".join(str(o) for o in outcomes if o.data.get("noticed") != o.data.get("mutants"))
     return [*sections, Section(title="Linked tests", text=missed, columns=columns, rows=rows), *_changes(context)]
 

@@ -18,6 +18,7 @@ from research_swarm.lab.copies import SOURCES, fresh_copy
 from research_swarm.lab.data import Prepared, is_prepared, prepare
 from research_swarm.lab.jobs import Job, with_needs
 from research_swarm.lab.queue import recorded_queue, trial_queue
+from research_swarm.lab.requirements import requirements_of
 from research_swarm.lab.results import VALUES_CSV, compute, record_results
 from research_swarm.lab.seeds import TRIAL_SEED, draw_seeds
 from research_swarm.lab.values_file import write_values
@@ -33,7 +34,7 @@ def restore_packages(context: Context) -> None:
     """A run that was moved has lost its environment. Where the coder's list was overruled, it stays so."""
     if not context.quick and files.walk(context.workspace, [REQUIREMENTS]):
         with suppress(*[Refusal] if context.run.state.overridden else []):
-            context.lab.install(context.read(REQUIREMENTS))
+            context.lab.install(requirements_of(context.run))
 
 
 def prepare_data(context: Context) -> Prepared:

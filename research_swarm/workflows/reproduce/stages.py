@@ -8,6 +8,7 @@ from research_swarm.checks.calls_code import calls_code
 from research_swarm.checks.claims import claims
 from research_swarm.checks.coverage import coverage, open_choices
 from research_swarm.checks.defect import defect, fixes_in
+from research_swarm.checks.departures import departures
 from research_swarm.checks.emptied_files import emptied_files
 from research_swarm.checks.executions import executions, experiment_list
 from research_swarm.checks.explored import explored
@@ -92,7 +93,7 @@ def code() -> Stage:
         roles={"coder": "code"},
         requires=[REQUIREMENTS, USAGE],
         hand_ins={TRACE: Trace},
-        prechecks=[links],
+        prechecks=[links, departures],
         actions=[
             testing.install_packages,
             testing.run_linked_tests,

@@ -13,7 +13,7 @@ from research_swarm.checks.links import sound_links
 from research_swarm.checks.mutation_share import SmallMutations
 from research_swarm.checks.packages import Packages
 from research_swarm.contracts.errors import NotChecked
-from research_swarm.contracts.handins import REQUIREMENTS, Link
+from research_swarm.contracts.handins import Link
 from research_swarm.engine.context import Context
 from research_swarm.lab.copies import compiled_files, fresh_copy, import_path
 from research_swarm.lab.mutation import symbols
@@ -22,6 +22,7 @@ from research_swarm.lab.mutation.operators import operator_mutants
 from research_swarm.lab.mutation.suite import PytestSeries, build, pytest_ids, run_series
 from research_swarm.lab.mutation.targets import targets_of
 from research_swarm.lab.process import Finished
+from research_swarm.lab.requirements import requirements_of
 from research_swarm.store import files
 
 TESTS_LIMIT_S = 600
@@ -32,7 +33,7 @@ SHARE_OF_BUDGET = 1 / 6
 
 
 def install_packages(context: Context) -> Packages:
-    text = context.read(REQUIREMENTS)
+    text = requirements_of(context.run)
     if context.quick:
         return Packages(missing=context.lab.environment.missing(text))
     return Packages(installed=context.lab.install(text))
