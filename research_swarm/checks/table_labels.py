@@ -37,6 +37,7 @@ def _is_power(label: str) -> bool:
     return bool(re.search(r"\d[eE][-−+]?\d|(?<![\w.])(?:2|10)(?:[⁰¹²³⁴-⁹⁻]|\^)", label))
 
 
+@lru_cache(maxsize=20_000)
 def _spellings(part: str) -> set[_Key]:
     """A part of a label as printed, and without its marks, its brackets or the name of its variable."""
     bare = re.sub(rf"(?:{SUPERSCRIPT}|[*∗†‡§↑↓ ])+$", "", part)
@@ -61,7 +62,7 @@ def find_columns(table: Table, label: str) -> list[int]:
         [_made_of(key, [{_key(level)} - {()} for level in column]) for column in levels],
         [_made_of(key, list(map(_spellings, column))) for column in levels],
     ]
-    return _best(fits) if key else []
+    return next((found for fit in fits if key and (found := [c for c, yes in enumerate(fit) if yes])), [])
 
 
 def find_rows(table: Table, label: str, column: int) -> list[int]:
@@ -79,15 +80,15 @@ def find_rows(table: Table, label: str, column: int) -> list[int]:
         results = {_key(cell) for cell in cells[1:] if is_numeric(cell)} - _spellings(cells[0])
         return key not in results and _made_of(key, parts(group, cells, shortened))
 
-    fits = [
-        [any(_key(" | ".join(cells[: n + 1])) == key for n in range(len(cells))) for _, cells in names],
-        [is_named(group, cells, False) for group, cells in names],
-        [is_named(group, cells, True) for group, cells in names],
-    ]
-    if len(_best(fits[:1])) == 1 and len(both := _best([[a or b for a, b in zip(*fits[:2], strict=True)]])) > 1:
-        whole = [r for r in both if _key(" | ".join(_leading(names[r][1]))) == key]
-        return whole or both
-    return _best(fits) if key else []
+    def starts(cells: list[str]) -> bool:
+        return any(_key(" | ".join(cells[: n + 1])) == key for n in range(len(cells)))
+
+    if not key:
+        return []
+    found = [r for r, (group, cells) in enumerate(names) if starts(cells) or is_named(group, cells, False)]
+    found = found or [r for r, (group, cells) in enumerate(names) if is_named(group, cells, True)]
+    # A label that is all of one row's name is not ambiguous for being a part of another's.
+    return [r for r in found if not names[r][0] and _key(" | ".join(_leading(names[r][1]))) == key] or found
 
 
 def _leading(cells: list[str]) -> list[str]:
@@ -116,7 +117,3 @@ def row_labels(table: Table, column: int) -> list[str]:
             if len(set(filter(None, labels))) == sum(any(cells) for _, cells in names):
                 return [label if any(cells) else "" for label, (_, cells) in zip(labels, names, strict=True)]
     return [" ".join(filter(None, [group, *cells])) for group, cells in names]
-
-
-def _best(fits: list[list[bool]]) -> list[int]:
-    return next((found for fit in fits if (found := [n for n, yes in enumerate(fit) if yes])), [])

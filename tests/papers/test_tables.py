@@ -214,3 +214,23 @@ Some text.
         "table-2": ["a|b", "c|1"],
         "table-3": ["m|Error / train|Error / test", "8|0.1|0.2"],
     }
+
+
+def test_a_heading_in_the_middle_and_tightly_set_cells(cells, typeset):
+    table = f"""columns: 4, inset: (x: 2pt, y: 3pt), {RULED}[Method], [Loss], [Time], [Size], rule(),
+        table.cell(colspan: 4)[Small], [Net (Stone, 2019)], [36.6], [27.5], [4.1], [SGD], [1.2], [3.4], [5.6], rule()"""
+    rows = ["Method|Loss|Time|Size", "Small|||", "Net (Stone, 2019)|36.6|27.5|4.1", "SGD|1.2|3.4|5.6"]
+    assert cells("p.pdf", typeset(paper(figure(table)))) == {"table-1": rows}
+
+
+def test_a_table_that_begins_on_the_page_before_its_caption_is_in_doubt(cells, typeset):
+    body = "".join(f"[P{n}], [0.{n}], " for n in range(50))
+    table = figure(f"columns: 2, {BOOK}, table.header([Pebble], [Error]), rule(), {body}")
+    found = cells("p.pdf", typeset(f"#show figure: set block(breakable: true)\n{paper(table)}"))
+    assert found == {"table-1": "it may begin on the page before"}
+
+
+def test_two_formulas_side_by_side_open_no_display(cells):
+    table = r"\begin{tabular}{lc} a & b \\ c & 1$^\dagger$$\pm$2 \\ d & 3$^\dagger$$\pm$4 \end{tabular}"
+    source = r"\documentclass{article}\begin{document}\begin{table}" + table + r"\caption{T}\end{table}\end{document}"
+    assert cells("p.tex", source) == {"table-1": ["a|b", "c|1†±2", "d|3†±4"]}

@@ -22,6 +22,8 @@ _DISPLAYS = numbering.MULTI_ROW | numbering.SINGLE_ROW
 _AS_WRITTEN = re.compile(
     rf"(?s)\\begin\s*\{{(?P<name>(?:{'|'.join(_DISPLAYS)}|verbatim|Verbatim|lstlisting|minted|tikzpicture)\*?)\}}"
     r"(?P<body>.*?)\\end\s*\{(?P=name)\}|\\\\|\\\$|\\\[.*?\\\]|\$\$.+?\$\$|\\verb\*?([^a-zA-Z\s])(?P<code>[^\n]*?)\3"
+    # An inline formula is passed over whole, so that `$a$$b$` opens no display.
+    r"|(?P<inline>\$(?:[^$\\\n]|\\.|\n(?!\n)){1,500}\$)"
 )
 
 
@@ -80,7 +82,7 @@ class _Document:
         return re.sub(r"\n\s*\n", "\n\n", re.sub(r"(?<=\S)[ \t]+", " ", text)).strip()
 
     def _set_aside(self, match: re.Match[str]) -> str:
-        if match[0] in ("\\\\", "\\$"):
+        if match["inline"] or match[0] in ("\\\\", "\\$"):
             return match[0]
         self.aside.append(match)
         return f"\ue000{len(self.aside) - 1}\ue000"

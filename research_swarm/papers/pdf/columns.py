@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 from itertools import pairwise
 
-from research_swarm.papers.pdf.cells import Area, Phrase
+from research_swarm.papers.pdf.areas import Area, Phrase
 from research_swarm.papers.pdf.characters import Box
 from research_swarm.papers.tables import LEVELS
 
@@ -31,15 +31,17 @@ def split_tight(line: list[Phrase], columns: list[Box], size: float) -> list[Phr
     """The line, with each phrase that is really the cells of tightly set columns taken apart."""
     found: list[Phrase] = []
     for phrase in line:
-        pieces: dict[int, list[Phrase]] = {}
-        for word in phrase.words if len(under(phrase, columns)) > 1 else ():
-            pieces.setdefault(nearest(word, columns), []).append(word)
-        cells = {c: Phrase.of(words) for c, words in pieces.items()}
-        aligned = all(
-            under(cell, columns) == [c] and _offset(cell.box, columns[c]) < 0.25 * size for c, cell in cells.items()
-        )
-        apart = all(after.box.left - cell.box.right > 0.45 * size for cell, after in pairwise(cells.values()))
-        found += cells.values() if len(cells) > 1 and (aligned or apart) else [phrase]
+        met, words = under(phrase, columns), phrase.words
+        gaps = [Box(word.box.right, 0, after.box.left, 0) for word, after in pairwise(words)]
+        cuts: list[int] = []
+        for c in met[1:]:
+            between = Box(columns[c - 1].right - 1, 0, columns[c].left + 1, 0)
+            places = [n for n, gap in enumerate(gaps) if gap.shares_columns(between) and n + 1 not in cuts]
+            cuts += [1 + max(places, key=lambda n: (round(gaps[n].width, 1), n))] if places else []
+        cells = [Phrase.of(words[start:end]) for start, end in pairwise([0, *sorted(cuts), len(words)])]
+        aligned = all(_offset(cell.box, columns[nearest(cell, columns)]) < 0.25 * size for cell in cells)
+        apart = all(gaps[cut - 1].width > 0.45 * size for cut in cuts)
+        found += cells if cuts and (aligned or apart) else [phrase]
     return found
 
 
@@ -95,6 +97,8 @@ def _spans(line: list[Phrase], columns: list[Box], labels: list[str], area: Area
             return 3 * left_out + astray / area.size
         inner = [labels[c] for c in span]
         if any(labels) and not all(labels[c] for c in under(line[p], columns)):  # the only label of its column
+            return 40
+        if not any(inner) and len(under(line[p], columns)) == 1:
             return 40
         off = min(abs(box.centre - reach.centre), abs(box.left - reach.left) + area.size / 2) / area.size
         twice = sum(label in repeated for label in inner) - len(repeated.intersection(inner))

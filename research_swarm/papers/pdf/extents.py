@@ -1,7 +1,7 @@
 """How far a labelled thing reaches. Ink decides, since figures and rules are not text; paragraphs bound it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
 
@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from research_swarm.contracts.paper import Anchor
-from research_swarm.papers.labels import CAPTION
 from research_swarm.papers.pdf.characters import Box
 from research_swarm.papers.pdf.layout import Layout
 from research_swarm.papers.pdf.lines import Line, Page
-from research_swarm.papers.pdf.marks import CONTINUED, Mark
+from research_swarm.papers.pdf.marks import Mark
 
 _Span = tuple[float, float]
 
@@ -67,46 +66,10 @@ class Sheet:
             max(0, left - 4), max(0, top - 2), min(self.page.width, right + 4), min(self.page.height, bottom + 2)
         )
 
-    def ends_column(self, box: Box, last: float) -> bool:
-        """Whether nothing but small print follows, in the columns of `box`, the line whose baseline is `last`."""
-        below = [line for line in self.page.lines if line.box.top > last and line.box.shares_columns(box)]
-        text = [line for line in below if not line.margin and line.size > 0.95 * self.layout.size and line.upright]
-        return last > 0.6 * self.page.height and all(CONTINUED.search(n.text) or len(n.text) < 8 for n in text)
-
-    def column_after(self, box: Box) -> _Span | None:
-        """The edges of the column to the right of a box, if the page has one."""
-        edges = [*(gutter for gutter in self.layout.gutters(self.page) if gutter > box.right - 5), self.page.width]
-        return (edges[0], edges[1]) if edges[1:] else None
-
-    def first_column(self, width: float) -> _Span:
-        """The edges of the page's first column, or of the page if something so wide does not fit into that."""
-        gutters = self.layout.gutters(self.page)
-        return 0, gutters[0] if gutters and width < gutters[0] - self.layout.columns[self.page.number][0][
-            0
-        ] else self.page.width
-
-    def top_of(self, columns: _Span) -> tuple[Box, list[Line]]:
-        """The area at the top of a column that no caption has, and the lines that say `continued` there."""
-        column = Box(columns[0], 0, columns[1], 0)
-        lines = [line for line in self.page.lines if line.upright and line.box.shares_columns(column)]
-        lines = sorted(
-            (line for line in lines if not line.margin or CONTINUED.search(line.text)), key=lambda n: n.box.top
-        )
-        if not lines:
-            return column, []
-        top = lines[0].box.top - self.layout.size
-        start = Mark(
-            Anchor(id="table-"), self.page, [replace(lines[0], box=lines[0].box._replace(bottom=lines[0].box.top + 1))]
-        )
-        labelled = [line for mark in self.marks for line in mark.lines]
-        if lines[0] in labelled:
-            return column, []
-        bottom = _reach(lines[0].box, self._bands(columns), self._walls(start, columns), False, 3 * self.layout.size)
-        box = Box(columns[0], top, columns[1], bottom + 2)
-        taken = (self.extent(mark) for mark in self.marks if mark.kind in ("table", "fig"))
-        if any(other.holds(lines[0].box) for other in taken):
-            return column, []
-        return box, [line for line in lines[:3] if CONTINUED.search(line.text) or CAPTION.match(line.text)]
+    def reach_below(self, line: Line, columns: _Span) -> float:
+        """How far down a table goes that starts with a line and has no caption."""
+        start = Mark(Anchor(id="table-"), self.page, [line])
+        return _reach(line.box, self._bands(columns), self._walls(start, columns), False, 3 * self.layout.size)
 
     def _rows(self, mark: Mark, columns: _Span) -> _Span | None:
         label, size = box_of(mark.lines), self.layout.size

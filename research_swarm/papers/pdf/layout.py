@@ -8,6 +8,7 @@ from statistics import median
 
 from research_swarm.papers.pdf.characters import SOFT_HYPHEN, Box
 from research_swarm.papers.pdf.lines import Line, Page
+from research_swarm.papers.pdf.margins import mark_margins
 
 CJK = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
 _WORDS = re.compile(rf"[{CJK}]|[^\W\d_\U0001d400-\U0001d7ff]{{2,}}(?=[\s,.;:{SOFT_HYPHEN}-]|$)")
@@ -62,7 +63,7 @@ def analyse(pages: list[Page]) -> Layout:
     }
     types = ((line.size, line.font) for page in pages for line in page.lines)
     layout = Layout(size, font, columns, sum(each != (size, font) for each in types) <= 2)
-    _mark_margins(pages)
+    mark_margins(pages, body)
     for page in pages:
         _mark_prose(page, body[page], layout)
         page.lines = _reading_order(page, layout)
@@ -95,36 +96,6 @@ def _page_columns(page: Page, body: list[Line], usual: list[tuple[float, float]]
     return [
         (min((n.box.left for n in page.lines), default=0), max((n.box.right for n in page.lines), default=page.width))
     ]
-
-
-def _mark_margins(pages: list[Page]) -> None:
-    """Mark the outermost lines that come back on other pages, digits aside, and the lines of small print under them."""
-    for digits in (r"\d+", "$^", "$^"):
-        places: dict[tuple[str, int], list[tuple[Page, Line]]] = {}
-        for page in pages:
-            lines = [line for line in page.lines if not line.margin]
-            heights = [line.box.middle for line in lines if line.upright] or [0]
-            top, bottom = min(min(heights) + 4, 0.15 * page.height), max(max(heights) - 4, 0.8 * page.height)
-            for line in lines:
-                outer = not top < line.box.middle < bottom and not _is_row(line, page)
-                if outer and (digits != "$^" or any(n.margin and _beside(n, line, 1.6) for n in page.lines)):
-                    key = re.sub(digits, "", line.text), round(line.box.middle / 4)
-                    places.setdefault(key, []).append((page, line))
-        for repeats in places.values():
-            # Where pages hold next to nothing else, the repeated line is their content.
-            if len(repeats) >= max(2, min(4, len(pages) // 4)) and any(len(page.lines) > 8 for page, _ in repeats):
-                for _, line in repeats:
-                    line.margin = True
-
-
-def _is_row(line: Line, page: Page) -> bool:
-    """Whether a line has cells, like the one next to it."""
-    spaced = (other for other in page.lines if other.widest_gap > 0.7 * other.size)
-    return line.widest_gap > 0.7 * line.size and any(_beside(line, other, 2.6) for other in spaced)
-
-
-def _beside(line: Line, other: Line, ems: float) -> bool:
-    return 4 < abs(line.box.middle - other.box.middle) < ems * line.size
 
 
 def _mark_prose(page: Page, body: list[Line], layout: Layout) -> None:

@@ -55,8 +55,9 @@ def read(data: bytes, name: str, images: Path | None) -> Reading:
         reading.notices = _scan_notices(unread, len(pages)) + notices + unclear
         if images:
             from research_swarm.papers.pdf.floats import Floats
+            from research_swarm.papers.pdf.views import Document
 
-            Floats(document, pages, layout, marks, images).add_to(reading)
+            Floats(Document(document, pages, layout, marks), reading, images).read()
         return reading
 
 

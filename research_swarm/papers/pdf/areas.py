@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import pairwise
 from operator import or_
 from statistics import median
 
@@ -12,6 +13,9 @@ from numpy.typing import NDArray
 from research_swarm.papers.pdf.characters import SOFT_HYPHEN, Box, Characters
 from research_swarm.papers.pdf.lines import Line
 from research_swarm.papers.tables import is_numeric
+
+_SPACE = 0.62
+"""The widest space between words, which is that of a typewriter, in sizes of the type."""
 
 
 @dataclass(eq=False)
@@ -74,7 +78,7 @@ def read_area(
     lines = [line for line in lines if box.top <= line.box.middle <= box.bottom and line.box.shares_columns(box)]
     if not lines:
         return None
-    size = median(line.size for line in lines)
+    size = median(line.size for line in lines for _ in line.text.split())
     words = [word for line in lines for word in _words(characters, line) if box.holds(word.box)]
     left, top, right, bottom = (max(0, round(edge * scale)) for edge in box)
     top = max(0, top - 4)
@@ -110,15 +114,16 @@ def _strokes(image: NDArray[np.int16], length: int) -> list[tuple[int, int, int]
         return []
     sides = np.pad(image, ((3, 3), (0, 0)), constant_values=255)
     dark = image < np.minimum(sides[:-6], sides[6:]) - 25
-    # Where another rule crosses, the sides are as dark as the stroke.
-    for reach in (1, 2, 3):
-        dark[:, reach:-reach] |= dark[:, : -2 * reach] & dark[:, 2 * reach :] & (image[:, reach:-reach] < 235)
-    rows, places = np.nonzero(np.diff(dark, axis=1, prepend=False, append=False))
+    # Where a letter or another rule touches a stroke, its sides are as dark as it is.
+    rows, places = np.nonzero(np.diff(dark | (image < 170), axis=1, prepend=False, append=False))
     found: list[tuple[int, int, int]] = []
     for n in np.flatnonzero(places[1::2] - places[::2] >= length):
         row, start, end = int(rows[2 * n]), int(places[2 * n]), int(places[2 * n + 1])
-        if not any(row - at <= 3 and first - 4 <= start and end <= last + 4 for at, first, last in found[-60:]):
-            found.append((row, start, end))
+        if dark[row, start:end].mean() > 0.5:
+            # A stroke is several rows of pixels, of which the faint ones come in pieces.
+            parts = [part for part in found[-80:] if row - part[0] <= 2 and part[1] <= end and start <= part[2]]
+            found[-80:] = [part for part in found[-80:] if part not in parts]
+            found.append((row, min([start, *(part[1] for part in parts)]), max([end, *(part[2] for part in parts)])))
     return found
 
 
@@ -155,12 +160,12 @@ def _lines(words: list[Phrase], bars: list[Box], size: float) -> list[list[Phras
             rows[-1].append(word)
         else:
             rows.append([word])
-    lines = []
+    rows = [sorted(row, key=lambda word: word.box.left) for row in rows]
+    lines, widest = [], _widest_space(rows, size)
     for row in rows:
         baseline, phrases = median(word.baseline for word in row), list[list[Phrase]]()
-        for word in sorted(row, key=lambda word: word.box.left):
-            word = replace(word, baseline=baseline)
-            if phrases and _one_cell(phrases[-1][-1], word, bars, size):
+        for word in (replace(word, baseline=baseline) for word in row):
+            if phrases and _one_cell(phrases[-1][-1], word, bars, size, widest):
                 phrases[-1].append(word)
             else:
                 phrases.append([word])
@@ -168,12 +173,23 @@ def _lines(words: list[Phrase], bars: list[Box], size: float) -> list[list[Phras
     return lines
 
 
-def _one_cell(left: Phrase, right: Phrase, bars: list[Box], size: float) -> bool:
+def _widest_space(rows: list[list[Phrase]], size: float) -> float:
+    """The widest gap within a cell, in sizes of the type. Tables of numbers are set tightly, and are not justified."""
+    pairs = [pair for row in rows for pair in pairwise(row)]
+    if sum(right.numeric for _, right in pairs) < 0.4 * len(pairs):
+        return _SPACE
+    worded = ((b.box.left - a.box.right) / size for a, b in pairs if a.text[-1].isalpha() and b.text[0].isalpha())
+    spaces = sorted(gap for gap in worded if 0.15 < gap < _SPACE) or [0.33]
+    return min(_SPACE, max(0.37, 1.12 * spaces[len(spaces) // 4]))
+
+
+def _one_cell(left: Phrase, right: Phrase, bars: list[Box], size: float, widest: float) -> bool:
     gap = (right.box.left - left.box.right) / size
     if any(left.box.right - 1 < b.left < right.box.left + 1 and b.top < left.box.middle < b.bottom for b in bars):
         return False
     if left.text.endswith("±") or (right.text.startswith("±") and left.numeric):
         return gap < 2.5
-    if re.fullmatch(r"[\d.]*\d%?", left.text) and re.fullmatch(r"[-−]?[\d.]*\d%?", right.text):
-        return gap < 0.4 and "." not in left.text and bool(re.fullmatch(r"\d{3}(?:\.\d+)?", right.text))
-    return gap < 0.62
+    if all(re.fullmatch(r"[-−]?[\d.]*\d[%*∗†‡]*", word.text) for word in (left, right)):
+        return gap < 0.37 and "." not in left.text and bool(re.fullmatch(r"\d{3}(?:\.\d+)?", right.text))
+    goes_on = (left.text[-1] in ".:" and not right.numeric) or right.text[0] in "([↑↓"
+    return gap < (_SPACE if goes_on else widest)
