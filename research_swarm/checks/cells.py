@@ -12,7 +12,7 @@ from research_swarm.contracts.paper import Anchor, Paper
 from research_swarm.papers.tables import Table
 
 _MOST_PROBLEMS = 6
-_FIRST_NUMBER = re.compile(r"[-−–]?\s?\.?\d[\d.,]*(?:\s?%|[kKMB]\b)?")
+_FIRST_NUMBER = re.compile(r"[-−–]?\s?\.?\d[\d.,]*(?:\s?%|[kKMBT]\b)?")
 _SPREAD = re.compile(r"(?:±|\+/?[-−]|\\pm).*|(?<=[\d%])\s*[(\[].*")
 
 

@@ -28,9 +28,10 @@ EXPRESSION = re.compile(
 """A number with all that changes its value, which a quote must not cut."""
 _NUMBER = re.compile(
     r"(?P<sign>(?<![\w%)])[-−–]|−\s?)?(?P<digits>\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
-    r"(?P<unit>[\s$]*(?:\\[,; ])?\s*(?:\\?%|per\s?cent|thousand|million|billion)|[kKMB]\b)?"
+    r"(?P<unit>[\s$]*(?:\\[,; ])?\s*(?:\\?%|per\s?cent|thousand|million|billion|trillion)|[kKMBT]\b)?"
 )
-_SCALES = {"%": 0.01, "cent": 0.01, "thousand": 1e3, "k": 1e3, "million": 1e6, "m": 1e6, "billion": 1e9, "b": 1e9}
+_SCALES = {"%": 0.01, "cent": 0.01, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+_SCALES |= {"k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
 _COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _WORDS = {word: float(n) for n, word in enumerate(_COUNTS)} | {"twice": 2.0, "half": 0.5, "hundred": 100.0}
 _LEVELLED = str.maketrans(RAISED + LOWERED + "−–", "0123456789+-" * 2 + "--", " {}")
@@ -102,9 +103,8 @@ def _numbers(passage: str) -> Iterator[float]:
     readings = {grouped, as_written, re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", decimal_comma)}
     for match in (match for reading in readings for match in _NUMBER.finditer(reading)):
         number = float(match["digits"]) * (-1 if match["sign"] else 1)
-        unit = (match["unit"] or "").lower()
-        yield number
-        yield from (number * scale for name, scale in _SCALES.items() if unit.endswith(name))
+        unit = re.search(rf"(?:{'|'.join(_SCALES)})$", (match["unit"] or "").lower())
+        yield from (number, number * _SCALES[unit[0]]) if unit else (number,)
     for top, bottom in re.findall(r"(?<![\d.])(\d+)\s?/\s?([1-9]\d*)(?!\.?\d)", passage):
         yield float(top) / float(bottom)
     yield from (_WORDS[word] for word in re.findall(r"[a-z]+", passage.lower()) if word in _WORDS)

@@ -70,6 +70,8 @@ def test_a_percentage_counts_in_both_units_and_as_nothing_else(number):
         ("about $6.5\\%$", 0.065, True),
         ("6.5 per cent", 0.065, True),
         ("1.5 million", 1.5e6, True),
+        ("14.8T tokens", 14.8e12, True),
+        ("6.5 percent", 6.5e12, False),
         ("p = .05", 0.05, True),
         ("0,065", 0.065, True),
         ("twice as fast", 2, True),

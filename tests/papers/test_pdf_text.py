@@ -63,6 +63,7 @@ def test_a_running_head_of_several_lines_does_not_break_a_quote(typeset):
         ("I. START|_A. One_|Missed|_A. Two_|III. END", "1 1.A 2.A 3", 0),
         ("I. START|Missed|_A. Two_|III. END", "1 3", 0),
         ("I. START|II. ONE|VIII. STRAY|III. END", "1 2 3", 1),
+        ("*1\\. Start*|*1.1. R to C*|*2\\. End*", "1 1.1 2", 0),
         ("*1\\. Start*|_A. One_|*2\\. End*|*A. Proofs*", "1 1.A 2 A", 0),
     ],
 )

@@ -234,3 +234,15 @@ def test_two_formulas_side_by_side_open_no_display(cells):
     table = r"\begin{tabular}{lc} a & b \\ c & 1$^\dagger$$\pm$2 \\ d & 3$^\dagger$$\pm$4 \end{tabular}"
     source = r"\documentclass{article}\begin{document}\begin{table}" + table + r"\caption{T}\end{table}\end{document}"
     assert cells("p.tex", source) == {"table-1": ["a|b", "c|1†±2", "d|3†±4"]}
+
+
+def test_the_wide_spaces_of_a_justified_cell_make_no_column(cells, typeset):
+    note = "Converges #h(1em) quickly #h(1em) here \\ but needs a small step size"
+    table = f"columns: 3, align: left, {RULED}[Method], [Error], [Note], rule(), [SGD], [0.1], [{note}], "
+    assert cells("p.pdf", typeset(paper(figure(table + "[Adam], [0.2], [Works with most step sizes], rule()")))) == {
+        "table-1": [
+            "Method|Error|Note",
+            "SGD|0.1|Converges quickly here but needs a small step size",
+            "Adam|0.2|Works with most step sizes",
+        ]
+    }

@@ -22,6 +22,21 @@ def find_columns(body: list[list[Phrase]]) -> list[Box]:
     return columns
 
 
+def without_loose_words(columns: list[Box], header: list[list[Phrase]], body: list[list[Phrase]]) -> list[Box]:
+    """The columns, without those that only the wide spaces of a justified cell made."""
+    kept = columns[:1]
+    for column in columns[1:]:
+        labelled = any(under(phrase, [kept[-1], column]) == [1] for line in header for phrase in line)
+        own = [(phrase, line) for line in body for phrase in line if phrase.box.shares_columns(column)]
+        # A line that is one phrase from the first column on is a heading, which says nothing about the columns.
+        crossed = any(p.box.shares_columns(kept[-1]) and (line[1:] or under(p, columns)[0]) for p, line in own)
+        if crossed and not labelled and not any(phrase.numeric for phrase, _ in own):
+            kept[-1] |= column
+        else:
+            kept.append(column)
+    return kept
+
+
 def under(phrase: Phrase, columns: list[Box]) -> list[int]:
     """The columns that a phrase reaches into."""
     return [c for c, column in enumerate(columns) if column.shares_columns(phrase.box)]

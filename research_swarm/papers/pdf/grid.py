@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 
 from research_swarm.papers.pdf.areas import Area, Phrase
 from research_swarm.papers.pdf.characters import Box
-from research_swarm.papers.pdf.columns import find_columns, label_columns, nearest, split_tight, under
+from research_swarm.papers.pdf.columns import find_columns, label_columns, nearest, split_tight, under, without_loose_words
 from research_swarm.papers.pdf.rows import SPREAD, Row, find_rows
 from research_swarm.papers.tables import Table, is_numeric
 
@@ -81,7 +81,7 @@ def as_table(area: Area) -> Table | None:
     header, body = area.lines[:count], area.lines[count:]
     columns = find_columns(body)
     body = [split_tight(line, columns, area.size) if len(line) > 1 else line for line in body]
-    columns = find_columns(body)
+    columns = without_loose_words(find_columns(body), header, body)
     for line in header[-1:]:  # a column may be empty but for its label
         if len(line) > len(columns):
             columns = sorted(columns + [phrase.box for phrase in line if not under(phrase, columns)])

@@ -15,7 +15,7 @@ _HEADING = re.compile(
     r"(?:(?i:appendix|section|§)\s*)?(\d{1,2}(?:\.\d{1,2}){0,3}|[IVX]{1,5}(?= ?\.)|[A-Z](?:\.\d{1,2}){0,3})"
     r"(?:[.:|、]?\s+(?:[|.]\s)?|\.?(?=[\u4e00-\u9fff])|\.(?=[A-Z](?:[^\W\d_]| [A-Z]{2})))(\S.*)"
 )
-_WORD = re.compile(r"[^\W\d_]{3}|[\u4e00-\u9fff] ?[\u4e00-\u9fff]|[A-Z]{2}")
+_WORD = re.compile(r"[^\W\d_]{3}|[\u4e00-\u9fff] ?[\u4e00-\u9fff]|[A-Z]{2}|^[A-Z]\S* [a-z]{2} [A-Z]")
 _NO_HEADING = re.compile(r"[=@]|\d\.\d+ \d|, [A-Z]\.|^\W{3}")
 """The signs of a formula, an address, a row of a table or a list of authors."""
 _BACK_MATTER = re.compile(r"(?i)r ?eferences|bibliography|a ?ppendi(?:x|ces)")
