@@ -35,7 +35,12 @@ def parts() -> dict[str, Part]:
             repair=prepared(here, "code"),
         ),
         "experiment": Part(
-            "experimenter", "Write the experiments", prepared(here, "experiments"), "The experiments are ready to run."
+            "experimenter",
+            "Write the experiments",
+            prepared(here, "experiments"),
+            "The experiments are ready to run.",
+            later=prepared(here / "follow_up", "experiments"),
+            later_closing="The peak is flat, so I tried what a misjudged number of candidates costs.",
         ),
         "review": Part("reviewer", "Review the work", prepared(here, "reviews"), "The review is written."),
         "deliver": Part("director", "Write the report", prepared(here, "writing"), "The report is written."),

@@ -1,7 +1,11 @@
 """What a run delivers: prose whose every value comes from the record, in one page that needs nothing else."""
 
-from research_swarm.store import files
-from research_swarm.store.run import Run
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from research_swarm.store.run import Run
 
 PAGES = ("report.html", "report.md")
 """Under the run folder."""
@@ -20,6 +24,8 @@ def publish(run: Run) -> None:
 
 def keep_delivered(run: Run) -> None:
     """Copies the report that was last delivered to `report.earlier-N.html` and `.md`, before a new one is written."""
+    from research_swarm.store import files
+
     for name in files.walk(run.root, PAGES):
         if kept := run.place_for_earlier(name):
             files.write(kept, (run.root / name).read_bytes())

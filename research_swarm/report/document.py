@@ -1,4 +1,4 @@
-"""The standard report: the verdicts first, then the argument, then the evidence."""
+"""The standard report: the answers first, then the evidence part by part, then the audit trail."""
 
 import json
 from functools import partial
@@ -6,8 +6,9 @@ from urllib.parse import unquote
 
 import jinja2
 
+from research_swarm.contracts import events as ev
 from research_swarm.contracts.study import SUMMARY_FIGURE
-from research_swarm.report import VALUES, links, markup, page, prose, to_html, to_markdown, verdicts
+from research_swarm.report import VALUES, links, markup, page, prose, to_html, to_markdown, trace, verdicts
 from research_swarm.report.exhibits.gallery import save_plots
 from research_swarm.report.facts import Facts
 from research_swarm.report.maths import mathml
@@ -17,13 +18,11 @@ from research_swarm.report.sources import place
 from research_swarm.store import files
 from research_swarm.store.run import Run
 
-_PARTS = {
-    "verdicts": "Verdicts",
-    "prose": "Report",
-    "added": "Cell by cell",
+_OPEN = {"answers": "Answers", "prose": "Evidence", "limits": "What is not established"}
+_FOLDED = {
     "trace": "From paper to code",
+    "scripts": "Scripts",
     "review": "Review",
-    "limits": "What is not established",
     "sources": "Sources",
     "receipts": "Receipts",
     "run": "The run",
@@ -34,6 +33,8 @@ _MAX_OTHER_FIGURES = 12
 
 def write(run: Run) -> None:
     facts = Facts(run)
+    if facts.unanswered != run.state.unanswered:
+        run.journal.append(ev.PartsJudged(unanswered=facts.unanswered))
     save(facts, html(facts), markdown(facts))
 
 
@@ -53,10 +54,12 @@ def html(facts: Facts) -> str:
     """The text of `report.html`."""
     values = html_values(facts)
     parts = [
-        page.Chapter(title, page.fragment(f"{name}.html", **values), headed=name not in ("verdicts", "prose"))
-        for name, title in _PARTS.items()
+        page.Chapter(title, page.fragment(f"{name}.html", **values), name == "limits", name in _FOLDED)
+        for name, title in (_OPEN | _FOLDED).items()
     ]
-    return page.render(facts.state.objective, parts, facts=facts.header, notices=facts.notices)
+    title = to_html.inline(facts.outline.title, facts.sources, facts.run.workspace).striptags()
+    asked = facts.state.objective * bool(title)
+    return page.render(title or facts.state.objective, parts, facts=facts.header, notices=facts.notices, asked=asked)
 
 
 def html_values(facts: Facts) -> dict[str, object]:
@@ -65,6 +68,7 @@ def html_values(facts: Facts) -> dict[str, object]:
         "id": links.element_id,
         "image": partial(page.image, facts.run.workspace),
         "mathml": mathml,
+        "script": partial(trace.script, facts.run.workspace),
         "exhibit": to_html.exhibit,
         "inputs_function": (page.TEMPLATES / "inputs.sh").read_text(encoding="utf-8"),
         "as_printed": Quoted(facts.sources.papers, facts.run.workspace).picture,
@@ -102,7 +106,10 @@ def _values(facts: Facts) -> dict[str, object]:
         "figures_left_out": len(others[_MAX_OTHER_FIGURES:]),
         "number": number,
         "exact": exact,
+        "mean": verdicts.mean,
         "interval": verdicts.interval,
+        "by_verdict": verdicts.by_verdict,
+        "legend": links.EXPLORATORY_LEGEND,
         "place": place,
         "address": to_markdown.address,
     }

@@ -2,16 +2,20 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from research_swarm.checks.coverage import coverage_was_checked
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import REPORT, REVIEW, Hypothesis, Review
 from research_swarm.contracts.outcome import Outcome
+from research_swarm.contracts.parts import parts_of
 from research_swarm.report import history, trace, verdicts
+from research_swarm.report.answers import Answer, answers
 from research_swarm.report.exhibits.gallery import Added
 from research_swarm.report.links import exhibit_id
+from research_swarm.report.outline import Outline
 from research_swarm.report.page import Notice
 from research_swarm.report.sources import Sources
 from research_swarm.report.untested import untested
@@ -33,6 +37,47 @@ class Facts:
         self.traced = trace.traced(run, self.plan, self.sources)
         self.jobs = history.Jobs(run)
         self.earlier = history.earlier_measurements(run)
+        self.parts = parts_of(self.state.objective)
+        self.parts_checked = bool(self.plan and coverage_was_checked(run))
+        self.outline = Outline.of(self.prose, self.parts if self.parts_checked and len(self.parts) > 1 else ())
+        self.answers = (
+            answers(self.parts, self.outline, self.plan, self.rows) if self.plan and self.parts_checked else []
+        )
+
+    @property
+    def unanswered(self) -> dict[str, str]:
+        return {name: self.parts[name] for one in self.answers if one.unanswered for name in one.prose.names}
+
+    @property
+    def other_rows(self) -> list[verdicts.Row]:
+        """The hypotheses that the plan lists for no part."""
+        return [row for row in self.rows if not any(row in one.rows for one in self.answers)]
+
+    def first_under(self, answer: Answer) -> list[verdicts.Row]:
+        """Those of a part's hypotheses that no part before it has."""
+        before = self.answers[: self.answers.index(answer)]
+        return [row for row in answer.rows if not any(row in one.rows for one in before)]
+
+    def added_for(self, rows: Sequence[verdicts.Row]) -> list[Added]:
+        return [one for one in self.added if any(one.hypothesis == row.hypothesis for row in rows)]
+
+    @property
+    def deviations(self) -> dict[str, list[str]]:
+        """Each distinct deviation, with the hypotheses that have it."""
+        found: dict[str, list[str]] = {}
+        for h in (row.hypothesis for row in self.rows if row.hypothesis.deviation):
+            found.setdefault(" ".join((h.deviation or "").split()), []).append(h.id)
+        return found
+
+    @property
+    def explored(self) -> bool:
+        return bool(self.results and (self.results.exploratory or any(row.readings for row in self.rows)))
+
+    @property
+    def proofreading(self) -> list[str]:
+        """What the reviewer said after reading the finished prose."""
+        stages = (stage for stage in self.state.stages.values() if REPORT in stage.files)
+        return [words for stage in stages for words in stage.second_looks if words]
 
     @property
     def series(self) -> history.ListedSeries:
@@ -100,6 +145,12 @@ class Facts:
 
     def _notices(self) -> Iterator[Notice]:
         state = self.state
+        if unanswered := self.unanswered:
+            parts = [f"{name}: {text}" for name, text in unanswered.items()]
+            yield Notice("Unanswered.", "These parts of the objective got no answer.", parts, grave=True)
+        if self.plan and not self.parts_checked and len(self.parts) > 1:
+            why = "An earlier release approved the plan, so nothing shows that it covers each part of the objective."
+            yield Notice("Coverage: not checked.", why)
         if state.open_findings:
             why = "The rounds of rework were spent before these were mended."
             yield Notice("Open findings.", why, state.open_findings, grave=True)

@@ -35,7 +35,7 @@ class ListedJob:
 
     @property
     def point(self) -> str:
-        return describe(self.receipt.params) if self.receipt else ""
+        return describe(self.receipt.point) if self.receipt else ""
 
     @property
     def command(self) -> str:
@@ -43,7 +43,7 @@ class ListedJob:
         receipt = self.receipt
         assert receipt
         inputs = f' IN_DIR="$(inputs {shlex.quote(receipt.id)})"' * bool(receipt.needs)
-        params = f" PARAMS={shlex.quote(json.dumps(receipt.params))}" * bool(receipt.params or receipt.needs)
+        params = f" PARAMS={shlex.quote(json.dumps(receipt.point))}" * bool(receipt.point or receipt.needs)
         return f"export SEED={receipt.seed}{params}{inputs}; {receipt.command}"
 
 
@@ -81,6 +81,23 @@ class Jobs:
         places = {job.id: place for group in self.groups.values() for place, job in enumerate(group)}
         kept = set(sorted(places, key=places.__getitem__)[:MAX_RECEIPTS])
         return {job.id: job for job in self.all if job.id in kept}
+
+    @cached_property
+    def scripts(self) -> dict[str, list[str]]:
+        """For each experiment whose results stand, the files of `experiments/` that its command names."""
+        names = files.walk(self._run.workspace, ["experiments"])
+        commands = {job.experiment: job.receipt.command for job in self.all if job.receipt and job.status == "used"}
+        return {
+            experiment: [name for name in names if name in command or name[:-3].replace("/", ".") in command.split()]
+            for experiment, command in commands.items()
+        }
+
+    def experiment_of(self, metric: Metric) -> str:
+        return next((self._experiments.get(receipt, "") for receipt in metric.receipts), "")
+
+    @cached_property
+    def _experiments(self) -> dict[str, str]:
+        return {job.id: job.experiment for job in self.all}
 
     @property
     def unconfined(self) -> bool:

@@ -11,15 +11,20 @@ from research_swarm.report.numbers import DIVERGED
 from research_swarm.report.sources import Sources, place
 from research_swarm.store import files
 
+EXPLORATORY = "†"
+"""Follows a value from an exploratory job."""
+EXPLORATORY_LEGEND = f"{EXPLORATORY} Exploratory: measured after the planned results were seen. It changes no verdict."
+
 
 @dataclass(frozen=True)
 class Hyperlink:
     """A value or a citation as it is printed. It has no target if the run has no such thing."""
 
     text: str
-    kind: Literal["ours", "paper", "source", "mixed", "planned", "citation", "unknown"]
+    kind: Literal["ours", "paper", "source", "mixed", "planned", "checked", "citation", "unknown"]
     target: str = ""
     title: str = ""
+    exploratory: bool = False
 
     @property
     def label(self) -> str:
@@ -44,11 +49,15 @@ def value(placeholder: str, sources: Sources, unit: str = "") -> Hyperlink:
     except Refusal:
         return Hyperlink(f"{{{{{placeholder}}}}}{unit}", "unknown")
     unit = "" if filled.text == DIVERGED else unit
+    explored = any(map(sources.run_values.explored, filled.metrics))
+    if filled.checked:
+        target = ("hypothesis", filled.hypothesis) if filled.hypothesis else ("receipts", filled.metrics[0])
+        return Hyperlink(filled.text + unit, "checked", element_id(*target), filled.checked, explored)
     if filled.hypothesis:
         return Hyperlink(filled.text + unit, "planned", element_id("hypothesis", filled.hypothesis), placeholder)
     if filled.metrics:
         kind: Literal["mixed", "ours"] = "mixed" if filled.claims else "ours"
-        return Hyperlink(filled.text + unit, kind, element_id("receipts", filled.metrics[0]), placeholder)
+        return Hyperlink(filled.text + unit, kind, element_id("receipts", filled.metrics[0]), placeholder, explored)
     stored = filled.claims[0].partition("#")[0] in sources.stored
     return Hyperlink(
         filled.text + unit, "source" if stored else "paper", element_id("claim", filled.claims[0]), placeholder

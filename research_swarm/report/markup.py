@@ -16,12 +16,14 @@ from research_swarm.contracts.errors import Refusal
 from research_swarm.report.exhibits.layout import Layout, is_exhibit
 from research_swarm.report.tables import whole_table
 
+IN_PLACE = "in place"
+"""A key of the parser's environment, which leaves each table and plot in its paragraph."""
 _MAX_DEPTH = 8
 _INLINE = {
     "exhibit": re.compile(
         r'\{\{(\s*(?:table|plot)\s(?:"[^"]{0,1500}"|[^{}"]){1,600}+)\}\}'
     ),  # a caption may have braces
-    "placeholder": re.compile(r"\{\{([^{}]{0,300})\}\}(?P<unit>%?)"),  # or a label would come between a value and its %
+    "placeholder": re.compile(r"\{\{([^{}]{0,600})\}\}(?P<unit>%?)"),  # or a label would come between a value and its %
     "citation": re.compile(r"\[(@[^\[\]]{1,500})\]"),
     "math_inline": re.compile(r"\\\((.{1,2000}?)\\\)", re.S),
     "math_inline_double": re.compile(r"\\\[(\s.{1,2000}?)\\\]", re.S),
@@ -49,13 +51,15 @@ def _inline(state: StateInline, silent: bool) -> bool:
 
 def _lift_exhibits(state: StateCore) -> None:
     """A table or a plot becomes a block that holds its caption, and cuts in two a paragraph in which it stood."""
+    if IN_PLACE in state.env:
+        return
     tokens: list[Token] = []
     for token in state.tokens:
-        if token.type != "paragraph_close" or not any(map(_is_exhibit, tokens[-1].children or ())):
+        if token.type != "paragraph_close" or not any(map(is_lifted, tokens[-1].children or ())):
             tokens.append(token)
             continue
         inline, opening = tokens.pop(), tokens.pop()
-        for lifted, group in groupby(inline.children or (), _is_exhibit):
+        for lifted, group in groupby(inline.children or (), is_lifted):
             own = list(group)
             if lifted:
                 tokens += [part for exhibit in own for part in _exhibit_block(exhibit.content, state)]
@@ -64,7 +68,8 @@ def _lift_exhibits(state: StateCore) -> None:
     state.tokens[:] = tokens
 
 
-def _is_exhibit(token: Token) -> bool:
+def is_lifted(token: Token) -> bool:
+    """Whether it is a table or a plot that becomes a block of its own."""
     return token.type == "placeholder" and not token.level and is_exhibit(token.content)
 
 

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import chain
 
 from research_swarm.contracts.errors import Refusal
 
@@ -44,3 +45,13 @@ def stated_format(values: Iterable[float], ours: str) -> str:
         return f".{max((len(value.as_tuple().digits) for value in stated), default=1) - 1}e"
     decimals = max((-int(value.as_tuple().exponent) for value in stated), default=0)
     return f".{max(0, decimals - 2)}%" if ours.endswith("%") else f"{',' * (',' in ours)}.{max(0, decimals)}f"
+
+
+def apart(values: Sequence[float], bounds: Sequence[float] = ()) -> list[str]:
+    """The values, with as many digits as it takes to keep their order, among themselves and against the bounds."""
+
+    def order(numbers: Sequence[float]) -> list[int]:
+        return [(a > b) - (a < b) for a in numbers for b in (*numbers, *bounds)]
+
+    tries = chain([[*map(number, values)]], ([f"{v:.{digits}g}" for v in values] for digits in range(5, 18)))
+    return next(texts for texts in tries if order([*map(float, texts)]) == order(values))

@@ -31,6 +31,7 @@ class Chapter:
     body: str
     headed: bool = True
     """False if the body brings its own headings, so that the title is only for the list of contents."""
+    folded: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,16 @@ class Notice:
     grave: bool = False
 
 
-def render(title: str, parts: Iterable[Chapter], *, facts: Sequence[str] = (), notices: Sequence[Notice] = ()) -> str:
-    """A whole page. Empty parts are left out, and a long title is shortened and can be unfolded."""
+def render(
+    title: str, parts: Iterable[Chapter], *, facts: Sequence[str] = (), notices: Sequence[Notice] = (), asked: str = ""
+) -> str:
+    """A whole page. Empty parts are left out. What was `asked`, or else a title that is too long, can be unfolded."""
     style = (TEMPLATES / "style.css").read_text(encoding="utf-8")
     whole = " ".join(title.split())
     short = whole if len(whole) <= _TITLE_CHARACTERS else whole[:_TITLE_CHARACTERS].rsplit(" ", 1)[0] + " …"
     html = (_environment().get_template("page.html")).render(
         title=short,
-        full_title=title if short != whole else "",
+        asked=asked or (title if short != whole else ""),
         parts=[part for part in parts if part.body.strip()],
         facts=facts,
         notices=notices,

@@ -23,6 +23,8 @@ PARTS = ("mean", "low", "high", "std", "median", "min", "max", "sum", "diverged"
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 _GRAMMAR = "Use the names of metrics and claims, with + - * /, brackets and whole numbers."
 _ARITHMETIC = re.compile(r"[-+*/()]|[0-9]{1,12}")
+_IN_CONDITIONS = re.compile(r"[-+*/()]|abs|(\d{1,12}\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
+"""A condition prints no number, so it may hold any."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,9 @@ class Filled:
     metrics: tuple[str, ...]
     claims: tuple[str, ...]
     hypothesis: str = ""
-    """The one whose target or tolerance it is, if it is no more than that."""
+    """The one whose target, tolerance or verdict it is, if it is no more than that."""
+    checked: str = ""
+    """For words that the engine checked or chose, what they rest on."""
 
 
 def parts_of(metric: Metric) -> dict[str, float | None]:
@@ -71,7 +75,8 @@ def fill(placeholder: str, known: Mapping[str, Quantity], more: "RunValues | Non
             expression, spec = before.strip(), after.strip()
     require_format(spec)
     words = _words(expression, known, more)
-    used = [word for word in words if isinstance(word, Quantity)]
+    if not (used := [word for word in words if isinstance(word, Quantity)]):
+        raise Refusal(f"It names no metric or claim. {_GRAMMAR}")
     alone = used[0] if len(words) == len(used) == 1 else None
     if not alone and any(quantity.hypothesis for quantity in used):
         raise Refusal("A target or a tolerance stands alone, with a format such as :.0% if need be.")
@@ -84,15 +89,23 @@ def fill(placeholder: str, known: Mapping[str, Quantity], more: "RunValues | Non
     )
 
 
-def _words(expression: str, known: Mapping[str, Quantity], more: "RunValues | None") -> list[Quantity | str]:
-    """Quantities, operators and whole numbers."""
+def evaluate(side: str, known: Mapping[str, Quantity], more: "RunValues") -> tuple[float | None, list[Quantity]]:
+    """The value of one side of a comparison, with the quantities in it."""
+    words = _words(re.sub(r"(?<![\w.])([\d.]+)%", r"(\1 / 100)", side), known, more, _IN_CONDITIONS)
+    return _evaluate(words), [word for word in words if isinstance(word, Quantity)]
+
+
+def _words(
+    expression: str, known: Mapping[str, Quantity], more: "RunValues | None", plain: re.Pattern[str] = _ARITHMETIC
+) -> list[Quantity | str]:
+    """Quantities, and the operators and numbers that `plain` matches."""
     names: list[str] = []
     words = _split(expression, known, names)
-    if more and not all(word in known or _ARITHMETIC.fullmatch(word) for word in words):
+    if more and not all(word in known or plain.fullmatch(word) for word in words):
         words = _split(expression, known, names := more.names())
     found: list[Quantity | str] = []
     for word in words:
-        if word in known or _ARITHMETIC.fullmatch(word):
+        if word in known or plain.fullmatch(word):
             found.append(known.get(word, word))
         elif more and {word, word.partition("[")[0], word.rpartition(".")[0]} & {*names}:
             found.append(more.quantity(word))
@@ -107,13 +120,13 @@ def _split(expression: str, known: Iterable[str], selectable: Iterable[str]) -> 
     forms = {name: ending for name in selectable if name in expression}
     forms = {name: "" for name in known if name in expression} | forms
     names = [rf"{re.escape(name)}{forms[name]}(?![\w.#\[])" for name in sorted(forms, key=len, reverse=True) if name]
-    return re.findall("|".join([*names, rf"(?:[\w.#-]*#\w+|[\w.]+){ending}", r"\S"]), expression)
+    return re.findall(
+        "|".join([*names, r"\d[\d.]*[eE][-+]\d+", rf"(?:[\w.#-]*#\w+|[\w.]+){ending}", r"\S"]), expression
+    )
 
 
 def _evaluate(words: list[Quantity | str]) -> float | None:
     used = {f"v{place}": word.value for place, word in enumerate(words) if isinstance(word, Quantity)}
-    if not used:
-        raise Refusal(f"It names no metric or claim. {_GRAMMAR}")
     source = " ".join(word if isinstance(word, str) else f"v{place}" for place, word in enumerate(words))
     try:
         value = _compute(
@@ -132,10 +145,12 @@ def _evaluate(words: list[Quantity | str]) -> float | None:
 
 def _compute(node: ast.expr, used: Mapping[str, float]) -> float:
     match node:
-        case ast.Name(id=name):
+        case ast.Name(id=name) if name in used:
             return used[name]
-        case ast.Constant(value=int(value)):
+        case ast.Constant(value=int(value) | float(value)):
             return float(value)
+        case ast.Call(func=ast.Name(id="abs"), args=[inner]):
+            return abs(_compute(inner, used))
         case ast.UnaryOp(op=ast.USub()):
             return -_compute(node.operand, used)
         case ast.BinOp() if type(node.op) in _OPERATORS:

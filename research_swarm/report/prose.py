@@ -13,6 +13,7 @@ from research_swarm.report.exhibits.table import ResultTable
 from research_swarm.report.sources import Sources
 from research_swarm.report.tables import crowded_rows
 from research_swarm.report.typed_numbers import typed_numbers
+from research_swarm.report.typed_verdicts import wrong_verdicts
 from research_swarm.store.run import Run
 
 MAX_CELLS, MAX_PLOTS = 2000, 12
@@ -29,7 +30,7 @@ def problems(text: str, run: Run) -> list[str]:
         "version in a code span, and a formula in $...$, with no space just inside the dollars. Otherwise leave it out."
         for number, around in typed_numbers(tokens, names_in(sources))
     ]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys([*found, *wrong_verdicts(tokens, sources.run_values.judged)]))
 
 
 def unresolved(tokens: Sequence[Token], sources: Sources) -> list[str]:

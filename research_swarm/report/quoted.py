@@ -19,12 +19,12 @@ class Quoted:
         self._passages = {name: Passages(paper, workspace / "papers" / name) for name, paper in papers.items()}
 
     def picture(self, claim: Claim) -> Markup:
-        """The table of a claim on cells, or else the lines of its quote. Empty where no page shows them."""
+        """The table that a claim stands in, or else the lines of its quote. Empty where no page shows them."""
         name, _, label = claim.anchor.partition("#")
         if name not in self._papers:
             return Markup()
         part = self._papers[name].find(label)
-        if claim.cells and part and part.image:
+        if part and part.image and (claim.cells or (claim.value is not None and part.id.startswith("table-"))):
             return page.image(self._workspace, f"papers/{name}/{part.image}", "The table as printed")
         try:
             data = self._passages[name].picture(claim.quote, part.page if part else None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,6 +53,27 @@ class RunValues:
         with suppress(Refusal), files.regular_file(self.run.workspace, VALUES_CSV).open(errors="replace") as file:
             return bool(self.results.values_sha256) and file.readline().count(",") >= len(RESERVED)
         return False
+
+    @cached_property
+    def _exploratory(self) -> set[str]:
+        explored = self.results.exploratory or any(judged.alternatives for judged in self.results.hypotheses)
+        with suppress(Refusal):  # a damaged receipt is for `verify` to name
+            return {job.receipt.id for job in self.values.jobs if job.receipt.exploratory} if explored else set()
+        return set()
+
+    def is_exploratory(self, receipt: str) -> bool:
+        return receipt in self._exploratory
+
+    def explored(self, name: str) -> bool:
+        """Whether a flat metric, or a series that was shown, is exploratory."""
+        metric = self.shown.get(name) or self.results.metrics.get(name)
+        return bool(metric and metric.receipts and self.is_exploratory(metric.receipts[0]))
+
+    def exploratory_note(self, places: Iterable[int]) -> str:
+        """What the note under a table or a plot says of the values at those places."""
+        jobs = set(self.values.job[list(places)].tolist()) if self._exploratory else set()
+        kinds = {self.values.jobs[job].receipt.exploratory for job in jobs}
+        return "" if True not in kinds else " Exploratory in part." if False in kinds else " Exploratory."
 
     def show(self, selector: str, at: Mapping[str, object], series: Series) -> str:
         """Keeps a series for the page's receipts, and returns its name there."""

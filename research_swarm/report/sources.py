@@ -14,7 +14,8 @@ from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.paper import Anchor, Paper
 from research_swarm.contracts.results import Results
 from research_swarm.contracts.study import SUMMARY_FIGURE
-from research_swarm.report import markup
+from research_swarm.lab.receipts import FOLDER
+from research_swarm.report import markup, statements
 from research_swarm.report.exhibits.gallery import Gallery
 from research_swarm.report.placeholders import Filled, Quantity, fill, parts_of
 from research_swarm.report.run_values import RunValues
@@ -148,6 +149,12 @@ class Sources:
 
     def fill(self, placeholder: str) -> Filled:
         """Raises `Refusal` with what to write instead."""
+        name, _, part = placeholder.rpartition(".")
+        if part == "verdict" and any(hypothesis.id == name for hypothesis in self.run_values.hypotheses):
+            judged = self.run_values.judged.get(name)
+            return Filled(judged.verdict if judged else "not measured", (), (), name, f"The verdict on {name}")
+        if statements.is_statement(placeholder):
+            return statements.check(placeholder, self.quantities, self.run_values)
         return fill(placeholder, self.quantities, self.run_values)
 
     def cited_in(self, text: str) -> Self:
@@ -187,7 +194,10 @@ class Sources:
             return f" (Not our result: {place(f'#{part.id}')} as printed in the paper “{title}”.)"
         results = self.run_values.results
         of_all = len(results.seeds) < 2 or name in (SUMMARY_FIGURE, *results.once_figures)
-        return "" if of_all else f" (From the first of {len(results.seeds)} seeds only.)"
+        notes = [f"From the first of {len(results.seeds)} seeds only."] * (not of_all)
+        if self.run_values.is_exploratory(self.figures.get(name, "").removeprefix(f"{FOLDER}/").partition("/")[0]):
+            notes.append("Exploratory.")
+        return f" ({' '.join(notes)})" if notes else ""
 
     def figure(self, name: str) -> str:
         """The path under the workspace of an experiment's figure or a paper's. Raises `Refusal` if there is none."""

@@ -37,7 +37,9 @@ def link(found: links.Hyperlink) -> Markup:
     label = Markup(" <small>({})</small>").format(found.label) if found.label else ""
     if not found.target:
         return Markup("<mark>{}{}</mark>").format(found.text, label)
-    return Markup('<a class="{0.kind}" href="#{0.target}" title="{0.title}">{0.text}{1}</a>').format(found, label)
+    mark = Markup('<sup title="Exploratory">{}</sup>').format(links.EXPLORATORY) if found.exploratory else ""
+    html = Markup('<a class="{0.kind}" href="#{0.target}" title="{0.title}">{0.text}{1}</a>{2}')
+    return html.format(found, label, mark)
 
 
 def exhibit(found: "Exhibit", caption: str, name: str) -> Markup:
@@ -67,7 +69,7 @@ class _Writer:
             case "code_inline":
                 return Markup("<code>{}</code>").format(node.content)
             case "fence" | "code_block":
-                return Markup("<pre>{}</pre>").format(node.content)
+                return Markup('<pre class="unchecked">{}</pre>').format(node.content)
             case "placeholder":
                 return link(links.value(node.content, self.sources, node.info))
             case "citation":

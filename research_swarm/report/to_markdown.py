@@ -51,6 +51,7 @@ def literal(text: object) -> str:
 def link(found: links.Hyperlink) -> str:
     """A value with its label. Ours lead to the table of receipts."""
     text = f"[{literal(found.text)}](#receipts)" if found.kind in ("ours", "mixed") else literal(found.text)
+    text += links.EXPLORATORY * found.exploratory
     return f"{text} ({found.label})" if found.label else text
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
@@ -13,7 +14,7 @@ from research_swarm.report.sources import Sources
 from research_swarm.store import handins
 from research_swarm.store.run import Run
 
-_MAX_LINES = 80
+_MAX_LINES, _MAX_SCRIPT = 80, 20_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Traced:
     noticed: int
     mutants: int
     unnoticed: list[str]
+    doubts: list[str]
+    """The checks of its code that failed or could not be made."""
 
 
 def traced(run: Run, plan: Plan | None, sources: Sources) -> list[Traced]:
@@ -50,8 +53,17 @@ def traced(run: Run, plan: Plan | None, sources: Sources) -> list[Traced]:
         code = [listing(run.workspace, name) for name in dict.fromkeys(link.symbol for link in links)]
         tests = [listing(run.workspace, name) for name in dict.fromkeys(t for link in links for t in link.tests)]
         image = f"papers/{paper}/{anchor.image}" if anchor and anchor.image else ""
-        found.append(Traced(requirement, anchor, image, code, tests, noticed, mutants, unnoticed))
+        own = [o for o in run.state.outcomes if o.subject == requirement.id and "symbol" in o.data]
+        doubts = list(dict.fromkeys(outcome.message for outcome in own if outcome.status != "passed"))
+        found.append(Traced(requirement, anchor, image, code, tests, noticed, mutants, unnoticed, doubts))
     return found
+
+
+def script(workspace: Path, name: str) -> str:
+    with suppress(Refusal):
+        text = handins.read(workspace, name)
+        return text if len(text) <= _MAX_SCRIPT else f"{text[:_MAX_SCRIPT]}\n… The file has the rest."
+    return "Its source was not found."
 
 
 def listing(workspace: Path, name: str) -> Listing:

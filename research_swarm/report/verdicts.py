@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import Cell, Claim, Hypothesis, Plan
-from research_swarm.contracts.points import Selector
-from research_swarm.contracts.results import Estimate, Judged, JudgedCell, Metric
+from research_swarm.contracts.points import Selector, describe
+from research_swarm.contracts.results import Alternative, Estimate, Judged, JudgedCell, Metric
 from research_swarm.report import strip
-from research_swarm.report.numbers import exact, number
+from research_swarm.report.numbers import apart, exact, number
 from research_swarm.report.sources import Sources
 from research_swarm.report.strip import Strip
 from research_swarm.store.state import RunState
@@ -54,6 +54,28 @@ class Row:
         return [*(self.judged.notes if self.judged else ()), *doubt]
 
     @property
+    def readings(self) -> list[str]:
+        """What the other readings of the paper gave, after a miss."""
+        return [_reading(other) for other in self.judged.alternatives] if self.judged else []
+
+    @property
+    def met_with(self) -> list[str]:
+        """The other readings under which it would have been supported."""
+        others = self.judged.alternatives if self.judged else []
+        return [describe({other.choice: other.value}) for other in others if other.verdict == "supported"]
+
+    @property
+    def bounds(self) -> list[float]:
+        """The values of the metric, or of the paired difference, at which the verdict changes."""
+        h = self.hypothesis
+        target = self.claim.value if self.claim and h.target_claim else h.target
+        scale, origin = (self.other.mean, 0.0) if self.other else (target, target)
+        if not isinstance(scale, float) or not isinstance(origin, float):
+            return []
+        margin = (h.tolerance or 0) * (abs(scale) if h.relative else 1) * (h.relation == "approx")
+        return [origin - margin, origin + margin]
+
+    @property
     def paired(self) -> Metric | None:
         """The differences seed by seed, on whose interval a verdict against another metric rests."""
         return self.judged.difference if self.judged else None
@@ -62,7 +84,7 @@ class Row:
     def difference(self) -> str:
         if not (paired := self.paired):
             return ""
-        return number(paired.mean) if paired.low == paired.high else with_interval(paired)
+        return number(paired.mean) if paired.low == paired.high else with_interval(paired, self.bounds)
 
     @property
     def measured(self) -> str:
@@ -70,8 +92,8 @@ class Row:
         if self.cells:
             return ", ".join(self.tally.values())
         if self.paired:
-            return f"difference {with_interval(self.paired)}"
-        return with_interval(self.ours) if self.ours else ""
+            return f"difference {with_interval(self.paired, self.bounds)}"
+        return with_interval(self.ours, self.bounds) if self.ours else ""
 
     @property
     def cells(self) -> list[JudgedCell]:
@@ -166,20 +188,36 @@ def answer(table: Sequence[Row]) -> str:
     return f"{sentence}.{some if ours else ''}"
 
 
-def with_interval(metric: Estimate) -> str:
-    return f"{number(metric.mean)} ({interval(metric)})"
+def by_verdict(table: Sequence[Row]) -> dict[str, list[Row]]:
+    """Misses first."""
+    order = ("contradicted", "inconclusive", "not measured", "supported")
+    return {verdict: own for verdict in order if (own := [row for row in table if row.verdict == verdict])}
 
 
-def interval(metric: Estimate) -> str:
-    """The 95% interval, with as many digits as it takes to tell its ends apart."""
+def _reading(other: Alternative) -> str:
+    when = " (put forward after the miss)" * other.after_miss
+    cells = [step for cell in other.cells for step in cell.steps or [cell]]
+    met = sum(cell.verdict == "supported" for cell in cells)
+    found = f", {met} of {len(cells)} met" if cells else f", {with_interval(other)}" if other.mean is not None else ""
+    outcome = "no value changed" if other.no_effect else other.verdict + found
+    return f"With {describe({other.choice: other.value})}{when}: {outcome}."
+
+
+def with_interval(metric: Estimate, bounds: Sequence[float] = ()) -> str:
+    return f"{mean(metric, bounds)} ({interval(metric, bounds)})"
+
+
+def mean(metric: Estimate, bounds: Sequence[float] = ()) -> str:
+    """With as many digits as it takes to show on which side of each bound it lies."""
+    return number(None) if metric.mean is None else apart([metric.mean], bounds)[0]
+
+
+def interval(metric: Estimate, bounds: Sequence[float] = ()) -> str:
+    """The 95% interval, with as many digits as it takes to tell its ends apart, and from the bounds."""
     if metric.mean is None and isinstance(metric, Metric):
         return f"on {metric.values.count(None)} of {len(metric.values)} seeds"
     if metric.low is None or metric.high is None:
         return "no interval"
     if metric.low == metric.high:
         return "one seed" if isinstance(metric, Metric) and len(metric.values) == 1 else "no spread"
-    ends = number(metric.low), number(metric.high)
-    for digits in range(5, 18):
-        if ends[0] == ends[1]:
-            ends = f"{metric.low:.{digits}g}", f"{metric.high:.{digits}g}"
-    return " to ".join(ends)
+    return " to ".join(apart([metric.low, metric.high], bounds))

@@ -84,7 +84,9 @@ class Delivered:
 @pytest.fixture(scope="session")
 def sample(tmp_path_factory):
     """Shared, so only for tests that change nothing."""
-    with start(tmp_path_factory.mktemp("sample"), (DEMO / "objective.txt").read_text().strip(), Settings()) as run:
+    with start(
+        tmp_path_factory.mktemp("sample"), "Reproduce Table 1 of the secretary problem by simulation.", Settings()
+    ) as run:
         ingest(find_papers([str(ROOT / "input/week_1/secretary.pdf")], ROOT), run.workspace / "papers")
         files.copy(DEMO, ["summaries", "plans", "code", "experiments", "reviews"], run.workspace)
         files.copy(Path(__file__).with_name("flat"), ["summaries", "plans", "writing"], run.workspace)

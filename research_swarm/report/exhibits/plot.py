@@ -126,7 +126,7 @@ def plot_of(layout: Layout, found: RunValues) -> ResultPlot:
         heading(layout.panels, p): {heading(layout.lines, one): curves[p + one] for one in lines if p + one in curves}
         for p in panels
     }
-    note = " ".join(remark for remark, holds in remarks.items() if holds)
+    note = " ".join(remark for remark, holds in remarks.items() if holds) + found.exploratory_note(rows.max(axis=1))
     return ResultPlot(layout, titled, [heading(layout.lines, line) for line in lines], categories, note, rows)
 
 

@@ -120,6 +120,7 @@ def table_of(layout: Layout, found: RunValues, *, only: str = "") -> ResultTable
     cells, note = print_entries(entries, seeds, layout.format, layout.spread)
     headings = [heading(layout.columns, column) or layout.selectors[0] for column in columns]
     keys = frozenset(tuple(one.rows) for _, _, one in series.values())
+    note += found.exploratory_note(key[0] for key in keys)
     return ResultTable(subject(layout), layout.rows, headings, list(zip(rows, cells, strict=True)), note, keys)
 
 

@@ -113,8 +113,10 @@ class Writer(ABC):
     def value(self, placeholder: str, unit: str = "") -> str:
         """One that is not wholly ours has its sources cited beside it."""
         filled = self.sources.fill(placeholder)
+        explored = any(map(self.sources.run_values.explored, filled.metrics))
         cited = "; ".join(dict.fromkeys(f"@{claim.partition('#')[0]}" for claim in filled.claims))
-        words = filled.text + unit + " (planned)" * bool(filled.hypothesis)
+        words = filled.text + unit + " (planned)" * bool(filled.hypothesis and not filled.checked)
+        words += links.EXPLORATORY * explored
         return self.text(words) + (cited and self.text(" ") + self.citation(cited))
 
     def citation(self, content: str) -> str:
@@ -147,6 +149,7 @@ class Writer(ABC):
         )
         rows = [["", "Hypothesis", "Mean (95% interval)", "Verdict"], *map(_verdict, facts.rows)]
         closing = f"To check this paper, run research-swarm verify on the run {facts.state.run_id} or its archive."
+        closing += f" {links.EXPLORATORY_LEGEND}" * facts.explored
         closing += f" These references could not be checked: {'; '.join(unsure)}." if unsure else ""
         return (
             self.form("unnumbered", self.text("Verdicts and provenance"))

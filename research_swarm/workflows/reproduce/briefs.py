@@ -15,22 +15,38 @@ from research_swarm.workflows.reproduce.results_briefs import stated, usable, ve
 
 _DATA_FILES_SHOWN = 30
 _REPORT = """\
-The Director writes writing/report.md itself. The engine puts the verdict table above it, and the code, review and
-receipts below it, so your part is the argument. Open with a paragraph, before any heading, that answers the objective
-in two to four sentences. Then, under `##` headings: the method, what was measured, what the results mean, and their
-limits. A page or two is usually enough.
+The Director writes writing/report.md itself, for a busy researcher who will read the first screen and then what they
+doubt. First open the figures, and decide what was learnt. The engine adds the verdicts, deviations, code, review and
+receipts, so repeat none of those.
 
-- Never type a result, not even a count. Write our mean as `{{error}}`, `{{error:.1%}}` or, at a point,
-  `{{error[m=64,k=2]}}`; its interval as `{{error.low}}` and `{{error.high}}`; over seeds, `.std`, `.median`, `.min`,
-  `.max` or `.sum`; the paired difference behind a verdict by its hypothesis, as `{{H1}}` or `{{H1.low}}`; the paper's
-  value as `{{paper#C1}}`; and arithmetic on these and whole numbers, as `{{1 - error / baseline:.1%}}`. The engine
-  fills them in, and adds "(paper)" after the paper's and "(ours and paper)" after a mixture, so do not say that again.
-- A decimal or percentage typed in prose is refused ("95% interval" aside). Put settings and versions in code spans
-  (`lr = 0.01`) and formulas in `$...$` or `$$...$$`. Those are no place for results either.
-- Cite as `[@paper]`, or with any of its anchors, as `[@paper#eq-3]`. Show a figure as `![caption](name)`; look at it
-  before you caption it.
-- Use the engine's verdicts as they stand. Inconclusive is not "nearly supported". With a deviation, the verdict is
-  about our setting, and neither reproduces nor refutes the paper. Call an explanation that nobody tested a guess."""
+```
+# A title that states the main finding
+The bottom line, in two or three sentences.
+
+<sections>
+
+## Setup and limits
+What was run, briefly, and what would change the conclusions.
+```
+
+Give the size of each effect and, where an experiment shows it, its cause. Show a plot for a trend and a table for a
+comparison with the paper, one or two a section, each with a caption that says what to see. Say what surprised you,
+and give advice that can be acted on. Use plain words for methods and metrics, not their ids.
+
+- Never type a result. Write our mean as `{{error:.1%}}` or `{{error[m=64,k=2]:.3g}}`, with no more digits than matter;
+  `.low`, `.high`, `.std`, `.median`, `.min`, `.max` or `.sum` over seeds; the paper's value as `{{paper#C1}}`, to which
+  the engine adds "(paper)"; and arithmetic, as `{{1 - error / baseline:.0%}}`.
+- Have the engine check a comparison: `{{"is faster" if time[method=a] < time[method=b]}}`. A verdict is
+  `{{H1.verdict}}`. Inconclusive is not "nearly supported", and an explanation that nobody tested is a guess.
+- A decimal or percentage typed in prose is refused. Put settings in code spans (`lr = 0.01`) and formulas in `$...$`.
+- Cite as `[@paper]` or `[@paper#eq-3]`. Show a figure as `![caption](name)`. The engine marks exploratory values."""
+_BY_PART = """\
+## O1: The topic, in two to five words
+The answer to that part, in at most 45 words with its one or two key numbers. The engine moves this paragraph to the
+first screen, beside the part's verdicts. If there is no answer, begin with "Not answered:".
+
+Then the evidence, which must read well without that paragraph. And so for each part."""
+_WHOLE = "## A finding\nIts evidence. And so for each finding."
 
 
 def read(context: Context) -> str:
@@ -142,7 +158,8 @@ def review(context: Context) -> str:
 def deliver(context: Context) -> str:
     """All that the report may use, and all that it must own up to."""
     return join(
-        _REPORT,
+        _REPORT.replace("<sections>", _BY_PART if parts(context) else _WHOLE),
+        parts(context),
         verdicts(context),
         usable(context),
         reservations(context),

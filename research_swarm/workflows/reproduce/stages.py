@@ -42,7 +42,7 @@ from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Loop, Stage, Workflow
 from research_swarm.engine.context import Context
 from research_swarm.workflows.common.dropping import drop_refused_claims
-from research_swarm.workflows.common.prose import prose_of
+from research_swarm.workflows.common.prose import answered, prose_of
 from research_swarm.workflows.reproduce import (
     briefs,
     exploring,
@@ -152,7 +152,7 @@ def deliver() -> Stage:
         objective=briefs.deliver,
         roles={"director": "writing"},
         requires=[REPORT],
-        checks=[prose_of(REPORT)],
+        checks=[prose_of(REPORT), answered],
         revisit=second_looks.proofreading(),
         gate=False,
     )

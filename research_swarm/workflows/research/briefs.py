@@ -87,6 +87,9 @@ def writing(context: Context) -> str:
         f"of its own; {SUMMARY_FIGURE} plots the verdicts. The engine builds the PDF, and adds the byline, the table "
         "of verdicts and the references. Further claims and references go into writing/evidence.json, whose "
         "lists may be empty.",
+        (parts := briefs.parts(context)),
+        "Answer each part in the introduction, in an item of a list that begins with its name: `- O1: ...`."
+        * bool(parts),
         results_briefs.verdicts(context),
         results_briefs.usable(context),
         evidence_briefs.claims(context),

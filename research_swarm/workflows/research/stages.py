@@ -15,7 +15,7 @@ from research_swarm.report import publish as publish_report
 from research_swarm.store.release import pack
 from research_swarm.workflows.common.dropping import drop_refused_claims
 from research_swarm.workflows.common.evidence_tools import evidence_tools
-from research_swarm.workflows.common.prose import prose_of
+from research_swarm.workflows.common.prose import answered, prose_of
 from research_swarm.workflows.common.references import look_up_references
 from research_swarm.workflows.reproduce import second_looks
 from research_swarm.workflows.reproduce import stages as reproduce
@@ -85,7 +85,7 @@ def research(settings: Settings) -> Workflow:
             roles={"writer": [REPORT, "writing/evidence.json"]},
             requires=[REPORT],
             hand_ins={"writing/evidence.json": Evidence},
-            prechecks=[quotes, prose_of(REPORT)],
+            prechecks=[quotes, prose_of(REPORT), answered],
             actions=[look_up_references, paper.build_paper],
             checks=[references, paper.paper_builds],
             revisit=second_looks.proofreading(),
