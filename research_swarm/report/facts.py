@@ -95,7 +95,7 @@ class Facts:
     @property
     def header(self) -> list[str]:
         day = time.strftime("%Y-%m-%d", time.gmtime(self.state.started_at))
-        return [*(paper.title for paper in list(self.sources.papers.values())[:3]), day, self.state.run_id]
+        return [*(paper.title for paper in list(self.sources.papers.values())[:3]), day]
 
     @property
     def duration(self) -> str:

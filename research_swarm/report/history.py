@@ -12,7 +12,7 @@ from typing import Literal, Self
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.points import describe
-from research_swarm.contracts.results import Metric, Receipt
+from research_swarm.contracts.results import Metric, Receipt, Results
 from research_swarm.lab.receipts import FOLDER
 from research_swarm.store import files, handins
 from research_swarm.store.run import Run
@@ -137,14 +137,19 @@ class ListedSeries:
 
 
 def earlier_measurements(run: Run) -> list[ev.Measured]:
-    """Those whose values or verdicts differ from the results that stand, each once."""
+    """Those whose values or verdicts the present results replace, each once. A follow-up only adds to them."""
     found = {_gist(event): event for event in run.journal.find(ev.Measured) if event.results.has_values}
-    standing = run.state.measured and _gist(run.state.measured)
-    return [event for gist, event in found.items() if gist != standing]
+    present = run.state.measured
+    return [event for event in found.values() if not (present and _extends(present.results, event.results))]
 
 
 def _gist(measured: ev.Measured) -> str:
     return measured.results.model_dump_json(exclude={"problems", "repeats"})
+
+
+def _extends(later: Results, earlier: Results) -> bool:
+    verdicts = [[(judged.id, judged.verdict) for judged in one.hypotheses] for one in (later, earlier)]
+    return set(earlier.receipts) <= set(later.receipts) and verdicts[0] == verdicts[1]
 
 
 def _environment(receipt: Receipt) -> str:

@@ -130,7 +130,6 @@ def print_entries(
     """The cells, with the same digits down each column, and the note that says how to read them."""
     every = [entry for row in entries for entry in row]
     hypotheses = list(dict.fromkeys(id for entry in every for id in entry.verdicts))
-    shared = any(len(entry.verdicts) > 1 for entry in every)
 
     def means(some: Sequence[Entry]) -> list[float]:
         return [entry.ours.mean for entry in some if entry.ours and entry.ours.mean is not None]
@@ -142,7 +141,8 @@ def print_entries(
         ours = spec or shared_format(means(every if alike else own))
         theirs = stated_format((e.paper.value for e in (every if alike else own) if e.paper), ours)
         for entry in own:
-            marks = [(f"{id} " * shared + MARKS[verdict], verdict) for id, verdict in entry.verdicts.items()]
+            differ = len(set(entry.verdicts.values())) > 1
+            marks = list({f"{id} " * differ + MARKS[v]: v for id, v in entry.verdicts.items()}.items())
             paper = format(entry.paper.value, theirs) if entry.paper else ""
             yield PrintedCell(entry, *_mean_and_spread(entry.ours, seeds, ours, spread), paper, marks)
 
