@@ -7,21 +7,46 @@ from pathlib import Path
 import pytest
 
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.handins import Plan
+from research_swarm.contracts.handins import PLAN, Plan
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.results import Receipt
 from research_swarm.contracts.settings import Settings
+from research_swarm.demo import objective_of
 from research_swarm.lab.receipts import JobResult
-from research_swarm.lab.results import compute, record_results
+from research_swarm.lab.results import VALUES_CSV, compute, record_results
+from research_swarm.lab.values_file import write_values
 from research_swarm.lab.values import Values
 from research_swarm.papers import find_papers, ingest
 from research_swarm.report import publish
+from research_swarm.report.sources import Sources
 from research_swarm.store import files
 from research_swarm.store.run import Run, start
 
 ROOT = Path(__file__).parents[2]
 DEMO = ROOT / "research_swarm/demo/reproduce"
 MEANS = {"best_10": 0.4, "half_10": 0.375, "best_100": 0.37, "half_100": 0.35}
+SUCCESS = {(10, "best"): 0.4, (20, "best"): 0.385, (50, "best"): 0.375, (100, "best"): 0.37}
+SUCCESS |= {(10, "half"): 0.375, (20, "half"): 0.36, (50, "half"): 0.35, (100, "half"): 0.25}
+PARTS_REPORT = """# The rule holds
+
+It wins {{success[n=10,rule=best]:.0%}} of small searches.
+
+## O1: The rule
+
+It is in `secretary.py`.
+
+## O2: The table
+
+One cell is far off.
+
+{{table success rows=n columns=rule}}
+
+## O3: Late cutoffs
+
+They lose.
+
+{{plot won x=rejected xlabel="Rejected (%)" ylabel="Share won"}}
+"""
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"><script>fetch("/svg")</script></svg>'
 
 
@@ -48,7 +73,7 @@ class Delivered:
         ):
             self.run.journal.append(event)
 
-    def execute(self, seed, metrics, *, error=None, log="", sandbox="bubblewrap"):
+    def execute(self, seed, metrics, *, error=None, log="", sandbox="bubblewrap", **params):
         name = f"simulate-{self.run.state.seq}"
         folder = f"results/receipts/{name}"
         self.write(f"{folder}/stdout.txt", log)
@@ -57,7 +82,7 @@ class Delivered:
             id=name, key=name, experiment="simulate", command="python experiments/simulate.py", seed=seed,
             snapshot="a" * 40, code_hash="b" * 64, data_hash="c" * 64, packages={"numpy": "2.4"},
             machine={"cores": "2"}, sandbox=sandbox, exit_code=int(bool(error)), error=error,
-            started_at="2026-01-01T00:00:00+00:00", seconds=0.3, metrics=metrics,
+            started_at="2026-01-01T00:00:00+00:00", seconds=0.3, metrics=metrics, params=params,
             logs=files.hashes(self.run.workspace, [f"{folder}/stdout.txt"]),
             outputs=files.hashes(self.run.workspace, [f"{folder}/out"]),
         )  # fmt: skip
@@ -72,9 +97,15 @@ class Delivered:
             )
             for seed in range(1, 6)
         ]
+        self.judge(receipts)
+
+    def judge(self, receipts):
         plan = Plan.model_validate_json((self.run.workspace / "plans/plan.json").read_text())
         values = Values([JobResult(receipt, self.run.workspace) for receipt in receipts], range(1, 6))
-        record_results(self.run, "experiment", compute(plan.hypotheses, {}, values))
+        results = compute(plan.hypotheses, Sources.of(self.run).claims, values)
+        write_values(values.jobs, self.run.workspace / VALUES_CSV)
+        results.values_sha256 = files.sha256(self.run.workspace / VALUES_CSV)
+        record_results(self.run, "experiment", results)
 
     def publish(self):
         publish(self.run)
@@ -104,6 +135,39 @@ def sample(tmp_path_factory):
 @pytest.fixture
 def delivered(sample, tmp_path):
     with Run(shutil.copytree(sample.root, tmp_path / "run")) as run:
+        yield Delivered(run)
+
+
+@pytest.fixture(scope="session")
+def grid_sample(sample, tmp_path_factory):
+    """The demo's objective, plan and claims. One cell misses the paper's, and one point of a curve diverges."""
+    with Run(shutil.copytree(sample.root, tmp_path_factory.mktemp("grid") / "run")) as run:
+        made = Delivered(run)
+        files.copy(DEMO, ["summaries", "plans"], run.workspace)
+        made.write("writing/report.md", PARTS_REPORT)
+        run.journal.append(ev.RunStarted(run_id="run", objective=objective_of("reproduce"), settings=Settings()))
+        stages = list(sample.state.stages)
+        run.journal.append(ev.StagesDeclared(after={name: stages[:i][-1:] for i, name in enumerate(stages)}))
+        for stage in stages:
+            made.finish(stage)
+        covered = [Outcome.passed(subject="O1", part="O1")]
+        run.journal.append(ev.Checked(stage="plan", outcomes=covered, snapshot="0" * 40, files={PLAN: ""}))
+        cells = [({"n": n, "rule": rule}, "success", mean) for (n, rule), mean in SUCCESS.items()]
+        cells += [({"n": 10, "rejected": r}, "won", (100 - r) / 140) for r in (50, 60, 70, 80, 90)]
+        cells += [({"n": 10, "rejected": 95}, "won", None)]
+        made.judge(
+            [
+                made.execute(seed, {metric: mean and mean + (seed - 3) / 1000}, **point)
+                for point, metric, mean in cells
+                for seed in range(1, 6)
+            ]
+        )
+        yield run
+
+
+@pytest.fixture
+def tabled(grid_sample, tmp_path):
+    with Run(shutil.copytree(grid_sample.root, tmp_path / "run")) as run:
         yield Delivered(run)
 
 

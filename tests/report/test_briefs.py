@@ -25,7 +25,7 @@ def test_each_brief_has_the_facts_of_the_moment(delivered):
         "read": ["secretary: When to Stop Looking: The Secretary Problem (2 pages, papers/secretary/)"],
         "plan": ["secretary#C1 (value 0.3987)", "points.csv (4 bytes)"],
         "code": ["R2 (secretary#eq-2)"],
-        "experiment": ["- half_100\n", "best_100 > half_100", "points.csv"],
+        "experiment": ["best_100 > half_100", "points.csv"],
         "review": ["supported: best_10 = 0.4 (95% interval 0.398 to 0.402)", "3 of 4", "seconds: It is a timing."],
         "deliver": ["{{best_10}} = 0.4", "{{secretary#C1}} = 0.3987", "(cutoffs.svg)", "The baseline is unfair."],
     }
@@ -48,7 +48,7 @@ def test_all_that_the_last_brief_offers_is_accepted(sample):
         ("code", ["no data files"]),
         ("experiment", ["no data files"]),
         ("review", ["Nothing was measured"]),
-        ("deliver", ["Nothing was measured", "no figures"]),
+        ("deliver", ["Nothing was measured", "No job saved a figure"]),
     ],
 )
 def test_a_brief_says_what_an_empty_run_lacks_and_opens_no_empty_list(bare, stage, absent):

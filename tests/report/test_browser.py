@@ -26,7 +26,7 @@ def test_a_number_leads_to_its_receipts(visit, delivered):
     page = visit(delivered)
     page.get_by_role("link", name="40.0%").click()
     expect(page.locator(":target")).to_contain_text("best_10")
-    page.locator(":target a").first.click()
+    page.locator(":target").get_by_role("link", name="0.398", exact=True).click()
     expect(page.locator(":target").get_by_text("export SEED=1; python experiments/simulate.py")).to_be_in_viewport()
     page.get_by_role("link", name="39.9% (paper)").click()
     expect(page.locator(":target")).to_contain_text("10 3 0.3987 0.3728")
@@ -34,7 +34,7 @@ def test_a_number_leads_to_its_receipts(visit, delivered):
 
 def test_it_reads_in_the_dark_on_a_phone_and_in_print(visit, delivered):
     page = visit(delivered)
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert set(page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")) == {True}
     above, below = (part.bounding_box()["y"] for part in page.locator("mfrac").first.locator("> *").all())
     assert above < below
 
@@ -59,3 +59,14 @@ def test_hostile_text_stays_text(visit, hostile):
     expect(page.locator("math").first).to_contain_text("<img")
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate(OVERFLOW) <= 0
+
+
+@pytest.mark.parametrize("width", [390, 768, 1366])
+def test_a_study_of_tables_fits_the_screen_and_opens_with_each_answer(visit, tabled, width):
+    page = visit(tabled)
+    page.set_viewport_size({"width": width, "height": 844 if width == 390 else 768})
+    assert page.evaluate(OVERFLOW) <= 0
+    expect(page.locator(".answers li")).to_have_count(3)
+    expect(page.locator(".answers li").last).to_be_in_viewport()
+    page.get_by_role("link", name="0.3987").first.click()
+    expect(page.locator(":target").get_by_alt_text("The table as printed")).to_be_visible()

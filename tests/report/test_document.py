@@ -30,8 +30,8 @@ def both(delivered):
     return words(html), words(MarkdownIt("commonmark").enable("table").render(markdown))
 
 
-def test_the_verdicts_come_before_the_prose_and_the_evidence_after(delivered):
-    order = ["All 5 hypotheses are supported.", "0.398 to 0.402", "40.0%", "3 of 4", "PASS", "secretary#C6", "1.25"]
+def test_the_answer_comes_first_then_the_evidence_then_the_record(delivered):
+    order = ["40.0%", "All 5 hypotheses are supported.", "0.398 to 0.402", "3 of 4", "PASS", "1.25"]
     for text in both(delivered):
         places = [text.index(part) for part in order]
         assert places == sorted(places)
@@ -58,7 +58,8 @@ def test_a_miss_is_shown_with_what_it_superseded(delivered):
 
 def test_a_comparison_shows_both_intervals_and_invents_no_printed_value(delivered):
     for text in both(delivered):
-        assert re.search(r"half_100 no number .{0,40}0.368 to 0.372.{4,14}0.348 to 0.352.{1,3}difference 0.02", text)
+        assert re.search(r"> half_100 .{0,40}0.368 to 0.372.{4,14}0.348 to 0.352.{1,3}difference 0.02", text)
+        assert "Paper: no number" not in text
 
 
 def test_markdown_names_the_claim_that_each_hypothesis_tests(delivered):
@@ -124,7 +125,7 @@ def test_hypotheses_without_results_are_not_measured(delivered):
     delivered.run.journal.append(ev.StageReopened(stage="experiment", cause="changed", feedback=[]))
     for text in both(delivered):
         assert "Nothing was measured." in text
-        assert text.count("not measured") == 5
+        assert text.count("not measured") >= 5 and "supported" not in text.partition("Earlier verdicts")[0]
         assert re.search(r"\{\{best_100:.1%}} \(?not found", text)
 
 

@@ -1,0 +1,114 @@
+"""Tables and plots, as the engine draws them from all seeds."""
+
+import json
+import re
+from contextlib import suppress
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from research_swarm.contracts.errors import Refusal
+from research_swarm.report.exhibits.layout import Layout
+from research_swarm.report.exhibits.plot import thin
+from research_swarm.report.prose import problems
+from research_swarm.report.sources import Sources
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
+names = st.from_regex(r"[a-k][a-z0-9_]{0,5}", fullmatch=True)
+
+
+def exhibit(run, placeholder):
+    return Sources.of(run).gallery.get(placeholder)
+
+
+def test_a_table_has_our_means_the_papers_cells_and_each_verdict(grid_sample):
+    table = exhibit(grid_sample, "table success rows=n columns=rule")
+    header, *rows = table.as_text()
+    assert header == ["n", "best", "half"]
+    assert [row[0] for row in rows] == ["10", "20", "50", "100"]
+    assert rows[0][1] == "0.4000 ± 0.0020 ✓ (paper 0.3987)"
+    assert rows[3][2] == "0.2500 ± 0.0020 ✗ (paper 0.3491)"
+    assert "Means of 5 seeds ± half the 95% interval" in table.note
+
+
+def test_a_table_takes_a_selector_a_format_and_another_spread(grid_sample):
+    table = exhibit(grid_sample, "table success[n=100|10,rule=best] rows=n format=.1% spread=std")
+    assert [row[1].split(" ✓")[0] for row in table.as_text()[1:]] == ["40.0% ± 0.2%", "37.0% ± 0.2%"]
+
+
+def test_a_diverged_cell_is_shown_as_a_result(grid_sample):
+    assert exhibit(grid_sample, "table won rows=rejected").as_text()[-1] == ["95", "diverged on 5 of 5"]
+    (curve,) = exhibit(grid_sample, "plot won x=rejected").panels[""].values()
+    assert curve.diverged == [95]
+
+
+def test_a_plot_has_the_means_their_bands_and_the_papers_points(grid_sample):
+    plot = exhibit(grid_sample, 'plot success x=n lines=rule logx xlabel="Candidates" ylabel="Share <won>"')
+    best = plot.panels[""]["best"]
+    assert best.points[0] == pytest.approx([10, 0.4, 0.398037, 0.401963], abs=1e-6)
+    assert best.paper[0] == (10, 0.3987)
+    for svg in (plot.svg, plot.narrow_svg):
+        texts = {node.text for node in ElementTree.fromstring(svg).iter() if node.tag.endswith("text")}
+        assert {"Candidates", "Share <won>", "best", "half", "paper"} <= texts
+
+
+@pytest.mark.parametrize(
+    ("placeholder", "said"),
+    [
+        ("table success rows=n", "rule"),
+        ("table sucess rows=n columns=rule", "success"),
+        ("table success rows=size columns=rule", "size"),
+        ("table success rows=n columns=n", "twice"),
+        ("plot success x=rule lines=n logx", "cannot be logarithmic"),
+        ("plot success x=n colour=red", "not an option"),
+    ],
+)
+def test_an_exhibit_that_cannot_be_drawn_is_refused_with_the_cause(grid_sample, placeholder, said):
+    (problem,) = problems(f"{{{{{placeholder}}}}}", grid_sample)
+    assert said in problem.partition("}}")[2]
+
+
+def test_both_reports_show_the_exhibits_and_each_cell_leads_to_its_receipts(tabled):
+    html, markdown = tabled.publish()
+    assert set(re.findall('href="#([^"]+)"', html)) <= set(re.findall(' id="([^"]+)"', html))
+    assert re.search(r'href="#receipts-[^"]*"[^>]*>\s*0.2500', html)
+    assert "0.2500" in markdown and "0.3491" in markdown
+    for path in re.findall(r"\]\((workspace/[^)]+\.svg)\)", markdown):
+        assert path in tabled.run.state.files
+    printed = json.loads((tabled.run.workspace / "results/report_values.json").read_text())
+    assert printed["table success rows=n columns=rule: 100, half"] == "0.2500 ± 0.0020 (paper 0.3491)"
+
+
+def test_a_hypothesis_that_the_prose_leaves_out_gets_its_exhibit_anyway(tabled):
+    tabled.write("writing/report.md", "# All is well\n\nNothing to see.")
+    for text in tabled.publish():
+        assert "0.2500" in text and "contradicted" in text
+
+
+@seeded
+@given(st.lists(names, min_size=4, max_size=4, unique=True), st.text('ab ,=[]:', min_size=1).map(str.split).filter(bool))
+def test_a_layout_is_read_as_it_was_written(words, caption):
+    metric, a, b, c = words
+    layout = Layout.parse(f'table {metric}[{c}=1|2, z=x]  rows={a}, {b} caption="{" ".join(caption)}" columns={c}')
+    assert (layout.selectors, layout.rows, layout.columns) == ((f"{metric}[{c}=1|2, z=x]",), (a, b), (c,))
+    assert layout.caption == " ".join(caption)
+
+
+@seeded
+@given(st.lists(st.sampled_from([*'=,"[]: ', " x=", " rows=", " logy", " format=", "a", ".1%"]), max_size=12))
+def test_any_text_is_a_layout_or_a_refusal(pieces):
+    for kind in ("table", "plot"):
+        with suppress(Refusal):
+            assert Layout.parse(f"{kind} m {''.join(pieces)}").coordinates
+
+
+@seeded
+@given(st.integers(0, 1000), st.integers(30, 3000))
+def test_thinning_keeps_a_curves_ends_and_extremes(seed, length):
+    mean = np.random.default_rng(seed).normal(size=length)
+    kept = thin(np.column_stack([np.arange(length), mean, mean - 1, mean + 1]), 12)
+    assert len(kept) <= 26 and (kept[0, 0], kept[-1, 0]) == (0, length - 1)
+    assert (kept[:, 1].min(), kept[:, 1].max()) == (mean.min(), mean.max())
