@@ -16,7 +16,15 @@ BEST, HALF = "success[n=10,rule=best]", "success[n=10,rule=half]"
 
 
 def test_each_answer_stands_with_its_verdicts_before_any_evidence(tabled):
-    order = ["The rule holds", "40%", "secretary.py", "One cell is far off.", "contradicted: H1", "They lose.", "0.2500"]
+    order = [
+        "The rule holds",
+        "40%",
+        "secretary.py",
+        "One cell is far off.",
+        "contradicted: H1",
+        "They lose.",
+        "0.2500",
+    ]
     for text in both(tabled):
         places = [text.index(part) for part in order]
         assert places == sorted(places)
@@ -40,7 +48,13 @@ def test_a_deviation_is_said_once(tabled):
 
 @pytest.mark.parametrize(
     "written",
-    ["## O2: Topic\n\nYes.", "### Part 2 - Topic\n\nYes.", "## Topic (O2)\n\nYes.", "- **O2:** Yes.", "O1 and O2: Yes."],
+    [
+        "## O2: Topic\n\nYes.",
+        "### Part 2 - Topic\n\nYes.",
+        "## Topic (O2)\n\nYes.",
+        "- **O2:** Yes.",
+        "O1 and O2: Yes.",
+    ],
 )
 def test_a_part_is_found_however_it_is_labelled(written):
     (part,) = Outline.of(f"# Title\n\nLead.\n\n{written}", ["O1", "O2"]).parts
@@ -48,7 +62,9 @@ def test_a_part_is_found_however_it_is_labelled(written):
 
 
 @seeded
-@given(st.lists(st.sampled_from(["## O1: A", "## O2", "## Other", "### Deep", "words", "- item", "> quote"]), max_size=9))
+@given(
+    st.lists(st.sampled_from(["## O1: A", "## O2", "## Other", "### Deep", "words", "- item", "> quote"]), max_size=9)
+)
 def test_no_paragraph_is_lost_in_the_outline(blocks):
     numbered = [block if block.startswith("#") else f"{block} w{place}w" for place, block in enumerate(blocks)]
     outline = Outline.of("\n\n".join(numbered), ["O1", "O2"])
@@ -90,7 +106,12 @@ def test_words_that_the_values_do_not_bear_out_are_refused(grid_sample, text, sa
 
 @pytest.mark.parametrize(
     "text",
-    ["H1 is contradicted.", "H1 is not supported.", "H1 holds for small searches.", "We asked whether H1 is supported."],
+    [
+        "H1 is contradicted.",
+        "H1 is not supported.",
+        "H1 holds for small searches.",
+        "We asked whether H1 is supported.",
+    ],
 )
 def test_a_true_or_narrowed_verdict_may_be_typed(grid_sample, text):
     assert problems(text, grid_sample) == []

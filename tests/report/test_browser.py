@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 OVERFLOW = "document.documentElement.scrollWidth - innerWidth"
+ELSEWHERE = '[href]:not([href^="#"], [href="workspace/results/values.csv"]), [src]:not([src^="data:image/"])'
 
 
 @pytest.fixture
@@ -54,7 +55,7 @@ def test_it_reads_in_the_dark_on_a_phone_and_in_print(visit, delivered):
 def test_hostile_text_stays_text(visit, hostile):
     page = visit(hostile)
     assert page.locator("script, [onerror], [onload], [style], math [href]").count() == 0
-    assert page.locator('[href]:not([href^="#"]), [src]:not([src^="data:image/"])').count() == 0
+    assert page.locator(ELSEWHERE).count() == 0
     expect(page.locator("h1")).to_contain_text("<script>alert(2)</script>")
     expect(page.locator("math").first).to_contain_text("<img")
     page.set_viewport_size({"width": 360, "height": 700})

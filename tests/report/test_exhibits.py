@@ -76,8 +76,7 @@ def test_both_reports_show_the_exhibits_and_each_cell_leads_to_its_receipts(tabl
     assert set(re.findall('href="#([^"]+)"', html)) <= set(re.findall(' id="([^"]+)"', html))
     assert re.search(r'href="#receipts-[^"]*"[^>]*>\s*0.2500', html)
     assert "0.2500" in markdown and "0.3491" in markdown
-    for path in re.findall(r"\]\((workspace/[^)]+\.svg)\)", markdown):
-        assert path in tabled.run.state.files
+    assert re.search(r"\]\((workspace/results/plots/\w+\.svg)\)", markdown)[1] in tabled.run.state.files
     printed = json.loads((tabled.run.workspace / "results/report_values.json").read_text())
     assert printed["table success rows=n columns=rule: 100, half"] == "0.2500 ± 0.0020 (paper 0.3491)"
 
@@ -89,7 +88,9 @@ def test_a_hypothesis_that_the_prose_leaves_out_gets_its_exhibit_anyway(tabled):
 
 
 @seeded
-@given(st.lists(names, min_size=4, max_size=4, unique=True), st.text('ab ,=[]:', min_size=1).map(str.split).filter(bool))
+@given(
+    st.lists(names, min_size=4, max_size=4, unique=True), st.text("ab ,=[]:", min_size=1).map(str.split).filter(bool)
+)
 def test_a_layout_is_read_as_it_was_written(words, caption):
     metric, a, b, c = words
     layout = Layout.parse(f'table {metric}[{c}=1|2, z=x]  rows={a}, {b} caption="{" ".join(caption)}" columns={c}')

@@ -6,7 +6,14 @@ from itertools import chain, pairwise
 
 from research_swarm.papers.pdf.areas import Area, Phrase
 from research_swarm.papers.pdf.characters import Box
-from research_swarm.papers.pdf.columns import find_columns, label_columns, nearest, split_tight, under, without_loose_words
+from research_swarm.papers.pdf.columns import (
+    find_columns,
+    label_columns,
+    nearest,
+    split_tight,
+    under,
+    without_loose_words,
+)
 from research_swarm.papers.pdf.rows import SPREAD, Row, find_rows
 from research_swarm.papers.tables import Table, is_numeric
 
