@@ -140,6 +140,12 @@ def _add_looking(commands: Any) -> None:
 
 
 def _add_across_runs(commands: Any) -> None:
+    export = command(commands, "export", "export:export", "write a run as a Git repository that needs nothing of ours")
+    export.add_argument("run", metavar="RUN", help="an id, a path or latest")
+    export.add_argument("folder", type=user_path, metavar="DIR", help="a new or empty folder")
+    export.add_argument("--mlflow", metavar="URI", help="also send the jobs to this MLflow tracking store")
+    flags.add_runs_dir(export)
+
     recall = command(commands, "recall", "recall:recall", "search earlier runs' papers, verdicts and findings")
     recall.add_argument("text", nargs="+", metavar="TEXT", help="a few words")
     recall.add_argument("--limit", type=int, metavar="N", help="how many hits to show (default: 20)")

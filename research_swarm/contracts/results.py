@@ -60,6 +60,11 @@ class Receipt(Record):
         """What the job had in `PARAMS`."""
         return self.choices | self.params
 
+    @property
+    def kind(self) -> str:
+        """As in `values.csv`."""
+        return "exploratory" if self.exploratory else "planned"
+
 
 class Estimate(Record):
     """A mean over seeds."""

@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from pathlib import Path
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.points import describe
+from research_swarm.contracts.results import Receipt
 from research_swarm.lab import outputs, receipts
 from research_swarm.lab.copies import copy_code
 from research_swarm.lab.data import data_hash
@@ -121,15 +122,18 @@ class Batch:
             self._queue.lab.run.journal.append(ev.Progress(label="experiments", done=self._reported, total=self._total))
 
 
+def input_places(params: Mapping[str, object], once: bool, needs: Sequence[Receipt]) -> Iterator[str]:
+    """Where in `$IN_DIR` each goes. An experiment with seeds or coordinates that the job lacks has a folder a job."""
+    several = {r.experiment for r in needs if r.params.keys() - params.keys() or (once and not r.once)}
+    for number, receipt in enumerate(needs):
+        point = re.sub(r"[^\w=,.+-]", "_", describe({**receipt.params, "seed": receipt.seed}), flags=re.ASCII)
+        yield receipt.experiment + f"/{number:04d}-{point[:120]}" * (receipt.experiment in several)
+
+
 def _lay_out_inputs(job: Job, needs: Sequence[JobResult], folder: Path) -> None:
-    """`$IN_DIR`. An experiment that has seeds or coordinates which this job lacks gets a subfolder a job."""
-    receipts = [need.receipt for need in needs]
-    several = {r.experiment for r in receipts if r.params.keys() - job.params.keys() or (job.once and not r.once)}
-    for number, need in enumerate(needs):
-        receipt, own = need.receipt, folder / need.receipt.experiment
-        if receipt.experiment in several:
-            point = re.sub(r"[^\w=,.+-]", "_", describe({**receipt.params, "seed": receipt.seed}), flags=re.ASCII)
-            own /= f"{number:04d}-{point[:120]}"
+    for need, place in zip(needs, input_places(job.params, job.once, [need.receipt for need in needs]), strict=True):
+        receipt, own = need.receipt, folder / place
+        if place != receipt.experiment:
             about = receipt.model_dump(include={"experiment", "seed", "params"}) | {"receipt": receipt.id}
             files.write(own / "job.json", json.dumps(about))
         own.mkdir(parents=True, exist_ok=True)

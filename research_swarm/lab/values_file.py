@@ -20,7 +20,7 @@ def write_values(results: Sequence[JobResult], path: Path) -> None:
             writer.writerow(["experiment", "metric", *names, "seed", "value", "receipt", "kind"])
             for result in results:
                 experiment, seed, receipt = result.receipt.experiment, result.receipt.seed, result.receipt.id
-                kind = "exploratory" if result.receipt.exploratory else "planned"
+                kind = result.receipt.kind
                 for point, metrics in rows_of(result):
                     at = [point.get(name, "") for name in names]
                     writer.writerows(

@@ -39,7 +39,8 @@ class Latex(Writer):
             references=keys and "\\bibliographystyle{unsrt}\n\\bibliography{references}",
         )
 
-    def escape(self, words: str) -> str:
+    @staticmethod
+    def escape(words: str) -> str:
         return str(unicode_to_latex(words, unknown_char_warning=False)).translate(_SIGNS)
 
     def code(self, source: str, *, block: bool) -> str:
@@ -61,7 +62,8 @@ class Latex(Writer):
         picture = f"\\includegraphics[{size}]{{figures/{self.manuscript.figures[path]}.pdf}}"
         return f"\\begin{{figure}}[htbp]\n\\centering\n{picture}\n\\caption{{{caption}}}\n\\end{{figure}}"
 
-    def table(self, rows: Sequence[Sequence[str]], alignments: Sequence[str]) -> str:
+    @staticmethod
+    def table(rows: Sequence[Sequence[str]], alignments: Sequence[str]) -> str:
         wide = [max(map(len, column)) > _LONG_CELL for column in zip(*rows, strict=True)]
         columns = "".join("X" if long else aligned[0] for long, aligned in zip(wide, alignments, strict=True))
         kind, width = ("tabularx", r"{\linewidth}") if any(wide) else ("tabular", "")

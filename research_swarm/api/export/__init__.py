@@ -1,0 +1,1 @@
+"""`export`: a run as an ordinary Git repository, which needs nothing of ours."""
