@@ -41,7 +41,7 @@ class Audit:
     """Likewise, of the new files."""
 
     @classmethod
-    def of(cls, run: Run, limit: int = 200_000) -> Self | None:
+    def of(cls, run: Run, limit: int = 500_000) -> Self | None:
         """None without `--code`."""
         if not (given := run.state.given_code):
             return None
@@ -74,6 +74,14 @@ class Audit:
             f"The agents found {count} departure{'s' * (count != 1)} from the paper. The engine looked up each quoted "
             "line; that it differs from the paper is their reading."
         )
+
+    @property
+    def extent(self) -> str:
+        """One sentence on the changes."""
+        edited, added = (
+            word if (word := patch.partition(" ")[0]).isdigit() else "none" for patch in (self.edited, self.added)
+        )
+        return f"This run changed {edited} of its files, and added {added}."
 
     def sections(self) -> list[Section]:
         """For the gate of the code."""

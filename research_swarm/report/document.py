@@ -18,9 +18,15 @@ from research_swarm.report.sources import place
 from research_swarm.store import files
 from research_swarm.store.run import Run
 
-_OPEN = {"answers": "Answers", "prose": "Evidence", "limits": "What is not established"}
+_OPEN = {
+    "answers": "Answers",
+    "given": "The given code against the paper",
+    "prose": "Evidence",
+    "limits": "What is not established",
+}
 _FOLDED = {
     "trace": "From paper to code",
+    "changes": "Changes to the given code",
     "scripts": "Scripts",
     "review": "Review",
     "sources": "Sources",
@@ -54,7 +60,7 @@ def html(facts: Facts) -> str:
     """The text of `report.html`."""
     values = html_values(facts)
     parts = [
-        page.Chapter(title, page.fragment(f"{name}.html", **values), name == "limits", name in _FOLDED)
+        page.Chapter(title, page.fragment(f"{name}.html", **values), name in ("given", "limits"), name in _FOLDED)
         for name, title in (_OPEN | _FOLDED).items()
     ]
     title = to_html.inline(facts.outline.title, facts.sources, facts.run.workspace).striptags()
@@ -89,7 +95,7 @@ def markdown(facts: Facts, template: str = "report.md", **more: object) -> str:
     )
     render = partial(to_markdown.to_markdown, sources=facts.sources)
     environment.globals["inline"] = partial(to_markdown.inline, sources=facts.sources)
-    environment.globals.update(exhibit=to_markdown.exhibit, literal=to_markdown.literal)
+    environment.globals.update(exhibit=to_markdown.exhibit, literal=to_markdown.literal, fenced=to_markdown.fenced)
     text = environment.get_template(template).render(_values(facts) | more, render=render)
     return page.printable(text)
 

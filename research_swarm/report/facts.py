@@ -7,12 +7,14 @@ from contextlib import suppress
 from functools import cached_property
 
 from research_swarm.checks.coverage import coverage_was_checked
+from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import REPORT, REVIEW, Hypothesis, Review
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.parts import parts_of
 from research_swarm.report import history, trace, verdicts
 from research_swarm.report.answers import Answer, answers
+from research_swarm.report.audit import Audit
 from research_swarm.report.exhibits.gallery import Added
 from research_swarm.report.links import exhibit_id
 from research_swarm.report.outline import Outline
@@ -43,6 +45,10 @@ class Facts:
         self.answers = (
             answers(self.parts, self.outline, self.plan, self.rows) if self.plan and self.parts_checked else []
         )
+
+    @cached_property
+    def audit(self) -> Audit | None:
+        return Audit.of(self.run)
 
     @property
     def unanswered(self) -> dict[str, str]:
@@ -161,6 +167,10 @@ class Facts:
         if skipped := [re.sub(r"^Passed over:? ", "", text) for text in state.passed_over]:
             more = [f"And {len(skipped) - 20} more, which the journal names."] * (len(skipped) > 20)
             yield Notice("Not all files were read.", "These were passed over.", skipped[:20] + more)
+        if (earlier := state.started_from) and (used := self.results.receipts if self.results else []):
+            old = {event.receipt for event in self.run.journal.find(ev.Executed)[: earlier.receipts]} & {*used}
+            why = f"{len(old)} of the {len(used)} jobs ran there, so their results could be known to this run's plan."
+            yield Notice(f"It goes on from the run {earlier.run}.", why if old else "All jobs ran anew.")
         if state.settings.scripted:
             why = "Its replies were written beforehand. The tools, checks and measurements are real."
             yield Notice("The model was scripted.", why)

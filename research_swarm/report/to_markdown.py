@@ -78,6 +78,11 @@ def _cell(cell: PrintedCell) -> str:
     )
 
 
+def fenced(code: str, language: str = "") -> str:
+    """A block of code that no line of it can end."""
+    return f"{_ticks(code, 3)}{language}\n{code.strip()}\n{_ticks(code, 3)}"
+
+
 def _ticks(code: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
 

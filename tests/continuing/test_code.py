@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -61,6 +62,15 @@ def test_a_repository_is_audited_and_left_as_it_was(swarm, theirs):
     assert "an existing repository, their dice" in swarm.requests("planner")[0].brief
     assert "does not have 'rolls = rolls[:9]'" in swarm.requests("coder")[-1].brief
     swarm.cli("verify", "--rerun", code=0)
+    for name in ("report.html", "report.md"):
+        report = (swarm.root / name).read_text()
+        for words in (git(theirs, "rev-parse", "HEAD"), "-import urllib2", "+def test_mean", "dice.py:5", "changed 1 "):
+            assert words in report
+    assert "It drops &lt;b&gt;rolls" in (swarm.root / "report.html").read_text()
+
+    swarm.cli("export", "run", exported := swarm.folder / "exported", code=0)
+    assert "-import urllib2" in git(exported, "diff", "HEAD~", "--", "code")
+    subprocess.run(["make", "-C", exported, "test", "reproduce", f"PYTHON={sys.executable}"], check=True)
 
     swarm.cli("rollback", "--to", "plan", code=0)
     assert {name: (swarm.workspace / "code" / name).read_text() for name in THEIRS} == THEIRS

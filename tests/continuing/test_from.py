@@ -43,6 +43,7 @@ def test_only_new_jobs_run_and_the_earlier_run_stays(swarm, earlier):
     ran = sorted((job.experiment, job.seed in seeds) for job in swarm.events(ev.JobSubmitted))
     assert ran == [("again", False), ("again", True), ("again", True), ("roll", False)]
     assert small.OBJECTIVE in swarm.requests("planner")[0].brief
+    assert "2 of the 6 jobs ran there" in (swarm.root / "report.html").read_text()
     earlier.rename(swarm.folder / "gone")
     swarm.cli("verify", "--rerun", code=0)
 

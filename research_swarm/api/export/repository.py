@@ -21,7 +21,6 @@ from research_swarm.lab.data import PREPARED, Prepared
 from research_swarm.lab.mutation.suite import pytest_ids
 from research_swarm.lab.mutation.symbols import is_python
 from research_swarm.lab.receipts import JobResult
-from research_swarm.report.audit import Audit
 from research_swarm.report.facts import Facts
 from research_swarm.report.to_markdown import literal
 from research_swarm.store import files, handins
@@ -103,7 +102,7 @@ def _lay_out(run: Run, jobs: list[JobResult], root: Path) -> list[str]:
     linked = [link for link in trace.links if is_python(link) or not trace.test_command]
     values = {
         "f": facts,
-        "audit": Audit.of(run),
+        "audit": facts.audit,
         "has": lambda name: (root / name).exists(),
         "jobs": [job.receipt for job in jobs],
         "verdicts": verdict_rows(facts),
