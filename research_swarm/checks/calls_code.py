@@ -18,6 +18,8 @@ _FIX = "Import the implementation from code/ and measure what it returns; do not
 class Calls:
     by_experiment: Mapping[str, bool | None]
     """Whether each experiment that ran calls into `code/`. None if the watched run did not get to its end."""
+    start_up: float = 0.0
+    """The most seconds that one took to come to its first call."""
 
 
 def calls_code(context: StageView) -> Iterator[Outcome]:

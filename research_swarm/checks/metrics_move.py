@@ -1,4 +1,7 @@
-"""Each value that a hypothesis judges, if it repeats exactly on one seed, is moved by some mutation of `code/`."""
+"""Each value that a hypothesis judges, if it repeats exactly on one seed, is moved by some mutation of `code/`.
+
+None is typed, rests on a typed seed, or is compared with itself under another name.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,10 +13,18 @@ from research_swarm.checks.view import StageView
 from research_swarm.contracts.errors import listing
 from research_swarm.contracts.outcome import Outcome
 
-_UNMOVED = (
-    "The metric repeats exactly on one seed, and no mutation of code/ moves it, so it does not measure our code. "
-    "Compute it from what the implementation in code/ returns, built from its source; do not type, copy or simulate it."
-)
+_REFUSED = {
+    "still": "The metric repeats exactly on one seed, and no mutation of code/ moves it, so it does not measure our "
+    "code. Compute it from what the implementation in code/ returns, built from its source; do not type, copy or "
+    "simulate it.",
+    "typed": "It is the number typed at {}, and no mutation of code/ moves it. Measure it, a baseline too, on the same "
+    "data and seed as the rest.",
+    "fixed seed": "It is the same on every seed, but changes with the seed that is typed at {}, so the seeds are "
+    "copies of one draw. Take all that is random from SEED. If code/ gives no way to, hand in a `defect`.",
+    "its own target": "It equals {} on every seed, and both come from the same functions given the same arguments. "
+    "Measure each side by its own method.",
+    "bad quick_command": "Its quick_command must give the same metrics, in small: {}",
+}
 _NOISY = "Like a timing, it does not repeat exactly, so its dependence on the code cannot be tested."
 
 
@@ -23,9 +34,9 @@ class Movement:
 
     metric: str
     point: str
-    found: Literal["moves", "still", "noisy", "unknown", "bad quick_command"]
+    found: Literal["moves", "still", "noisy", "unknown", "bad quick_command", "typed", "fixed seed", "its own target"]
     detail: str = ""
-    """What moved it, or why that is not known."""
+    """What moved it, why that is not known, or where the fault lies."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,8 @@ class Movements:
     values: Sequence[Movement] = ()
     repeats: Mapping[str, bool] = field(default_factory=dict)
     """Whether a metric came out the same when its jobs were run twice."""
+    judged: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    """For each hypothesis, the metric and the point of each value that was to move."""
 
 
 def metrics_move(context: StageView) -> Iterator[Outcome]:
@@ -53,10 +66,8 @@ def metrics_move(context: StageView) -> Iterator[Outcome]:
             yield Outcome.passed(
                 f"It moves{where} when {listing(sorted({one.detail for one in group}), 3)} is mutated.", metric
             )
-        elif kind == "still":
-            yield refuse(context, where + _UNMOVED, metric)
-        elif kind == "bad quick_command":
-            yield refuse(context, f"Its quick_command must give the same metrics, in small: {detail}", metric)
+        elif kind in _REFUSED:
+            yield refuse(context, where + _REFUSED[kind].format(detail), metric)
         else:
             why = _NOISY if kind == "noisy" else f"Whether it moves with our code is unknown. {detail}"
             yield Outcome.not_checked(

@@ -87,7 +87,7 @@ class Batch:
         return False
 
     def _fill(self, job: Job, needs: Sequence[JobResult], folder: JobFolder) -> None:
-        copy_code(self._source, job.files, folder.work)
+        copy_code(self._source, job.files, folder.work, folder.path.parent)
         outputs.drop_cut_row(folder.outputs)
         if needs:
             _lay_out_inputs(job, needs, folder.inputs)

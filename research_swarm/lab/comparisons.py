@@ -1,12 +1,15 @@
 """What a hypothesis compares: at each of its cells, our series and the number or the series that it is held against."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby, pairwise
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import Claim, Hypothesis
 from research_swarm.contracts.points import Point, describe, label
+from research_swarm.contracts.results import Metric
+from research_swarm.lab.statistics import summarize
 from research_swarm.lab.values import Selection, Series, Values
 
 MAX_COMPARISONS = 5000
@@ -21,6 +24,47 @@ class Comparison:
     """In a trend, the series at the step before."""
     missing: str = ""
     """If `ours` or `target` was not measured, what there is instead."""
+
+    @property
+    def sides(self) -> list[Series]:
+        return [side for side in (self.ours, self.target) if isinstance(side, Series)]
+
+    @property
+    def number(self) -> float | None:
+        """The target, or its mean."""
+        return self.target.metric.mean if isinstance(self.target, Series) else self.target
+
+    @property
+    def goal(self) -> float:
+        """What our values, or the paired differences, are held against."""
+        return 0.0 if isinstance(self.target, Series) else self.target or 0.0
+
+    @cached_property
+    def difference(self) -> Metric | None:
+        """Paired by seed. The value of a `once` job is a constant, which is paired with every seed."""
+        ours, other = self.ours, self.target
+        if not (ours and isinstance(other, Series)):
+            return None
+        longer = other if ours.once and not other.once else ours
+        a, b = (
+            dict.fromkeys(longer.seeds, side.values[0])
+            if side.once
+            else dict(zip(side.seeds, side.values, strict=True))
+            for side in (ours, other)
+        )
+        pairs = [(a[job.receipt.seed], b[job.receipt.seed], job) for job in longer.jobs if job.receipt.seed in b]
+        found = [None if x is None or y is None else x - y for x, y, _ in pairs]
+        return summarize(found, [job.receipt.id for *_, job in pairs]) if pairs else None
+
+    @property
+    def is_tie(self) -> bool:
+        """Whether the target is another series with the very same values."""
+        return bool(self.ours and isinstance(self.target, Series) and self.ours.values == self.target.values)
+
+
+def is_whole(series: Series, seeds: Sequence[int]) -> bool:
+    """Whether no seed is missing, so that a failed one cannot be left out."""
+    return series.once or len(series.values) == len(seeds)
 
 
 def has_cells(hypothesis: Hypothesis, claims: Mapping[str, Claim]) -> bool:
@@ -43,16 +87,20 @@ def comparisons(hypothesis: Hypothesis, values: Values, claims: Mapping[str, Cla
     return [Comparison({}, None, None, values.why_none(hypothesis.metric, point))]
 
 
+def compared(hypothesis: Hypothesis, values: Values, claims: Mapping[str, Claim]) -> list[Comparison]:
+    """As `comparisons`, but none if the hypothesis cannot be judged."""
+    try:
+        return comparisons(hypothesis, values, claims)
+    except Refusal:
+        return []
+
+
 def compared_series(
     hypothesis: Hypothesis, values: Values, claims: Mapping[str, Claim], *, targets: bool = False
 ) -> list[Series]:
-    """The series of the hypothesis's own metric, and with `targets` of the other. None if it cannot be judged."""
-    try:
-        found = comparisons(hypothesis, values, claims)
-    except Refusal:
-        return []
-    sides = (side for one in found for side in (one.ours, one.target if targets or hypothesis.is_trend else None))
-    return [side for side in sides if isinstance(side, Series)]
+    """The series of the hypothesis's own metric, and with `targets` of the other."""
+    both = targets or hypothesis.is_trend
+    return [side for one in compared(hypothesis, values, claims) for side in one.sides if both or side is one.ours]
 
 
 def _cells(hypothesis: Hypothesis, values: Values, claim: Claim | None) -> Iterator[Comparison]:

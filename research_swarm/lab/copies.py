@@ -1,6 +1,8 @@
 """Throwaway copies of the workspace's code, to run it in."""
 
 import os
+import shutil
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,21 +13,48 @@ from research_swarm.store.scratch import scratch
 SOURCES = ("code", "experiments")
 """The folders of the workspace from which a job is given files."""
 _COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"!<ar")
+_lock = threading.Lock()
 
 
 @contextmanager
 def fresh_copy(source: Path, paths: Iterable[str] = SOURCES) -> Iterator[Path]:
     """A copy of the regular files in `paths` of `source`, which is removed afterwards."""
     with scratch() as copy:
-        copy_code(source, paths, copy)
+        copy_code(source, paths, copy, copy.parent)
         yield copy
 
 
-def copy_code(source: Path, paths: Iterable[str], target: Path) -> None:
-    files.copy(source, paths, target)
-    # Copying loses the order of times, and `make` must not take what an agent compiled for up to date.
-    for path in compiled_files(target):
-        os.utime(path, (1e9, 1e9))
+def copy_code(source: Path, paths: Iterable[str], target: Path, shared: Path) -> None:
+    """A large file is read-only in the copy: it is a further name of one copy, which is kept in the folder `shared`."""
+    names = files.walk(source, paths)
+    for folder in {name.rpartition("/")[0] for name in names}:
+        (target / folder).mkdir(parents=True, exist_ok=True)
+    for original, copy in ((source / name, target / name) for name in names):
+        with original.open("rb") as file:
+            status, compiled = os.fstat(file.fileno()), file.read(4) in _COMPILED
+        if status.st_size >= files.LARGE and not compiled:
+            files.share(_read_only_copy(original, shared), copy)
+        else:
+            shutil.copy(original, copy)
+        # Copying loses the order of times, and `make` must not take what an agent compiled for up to date.
+        if compiled:
+            os.utime(copy, (1e9, 1e9))
+
+
+def _read_only_copy(original: Path, shared: Path) -> Path:
+    sha, status = files.sha256(original), original.stat()
+    shared.mkdir(parents=True, exist_ok=True)
+    if files.identity(status) in files.read_only_copies and status.st_dev == shared.stat().st_dev:
+        return original
+    copy = shared / f"{sha}-{status.st_mode:o}"
+    with _lock:
+        if not copy.exists() or files.identity(copy.stat()) not in files.read_only_copies:
+            copy.unlink(missing_ok=True)  # a job has made it writable, and changed it
+            shutil.copyfile(original, copy)
+            copy.chmod(status.st_mode & 0o555)
+            os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns - 10**9))
+            files.read_only_copies[files.identity(copy.stat())] = sha
+    return copy
 
 
 def compiled_files(root: Path) -> Iterator[Path]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Interrupted
 from research_swarm.lab import receipts
-from research_swarm.lab.executors import executor_name, open_executor
+from research_swarm.lab.executors import Executor, executor_name, open_executor
 from research_swarm.lab.job_folder import JOB, JobFolder, Specification
 from research_swarm.lab.jobs import Job, Provenance
 from research_swarm.lab.lab import Lab
@@ -35,12 +35,14 @@ class Submission:
 class Queue:
     """Made by `recorded_queue` or `trial_queue`, and used from one thread."""
 
-    def __init__(self, lab: Lab, executor: str, folders: Path, root: Path, writable: Sequence[Path] = ()) -> None:
-        self.lab, self._name, self._folders, self._root, self._writable = lab, executor, folders, root, writable
+    def __init__(
+        self, lab: Lab, executor: str | Executor, folders: Path, root: Path, writable: Sequence[Path] = ()
+    ) -> None:
+        self.lab, self._name, self._folders, self._root, self._writable = lab, str(executor), folders, root, writable
         self.recorded = root == lab.run.workspace
         """Whether its jobs and receipts are the run's own."""
         self.places = lab.run.state.settings.jobs
-        self._executor = open_executor(executor, lab)
+        self._executor = open_executor(executor, lab) if isinstance(executor, str) else executor
         self._waiting: dict[JobFolder, Submission] = {}
         self._ended: list[Submission] = []
 
@@ -126,7 +128,7 @@ def recorded_queue(lab: Lab, stage: str) -> Iterator[Queue]:
 
 
 @contextmanager
-def trial_queue(lab: Lab, writable: Sequence[Path] = ()) -> Iterator[Queue]:
+def trial_queue(lab: Lab) -> Iterator[Queue]:
     """For jobs that leave the run as it is, on this machine. Their receipts and outputs end with the queue."""
-    with lab.scratch() as folder, closing(Queue(lab, "local", folder / "jobs", folder, writable)) as queue:
+    with lab.scratch() as folder, closing(Queue(lab, "local", folder / "jobs", folder)) as queue:
         yield queue

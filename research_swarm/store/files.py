@@ -1,12 +1,14 @@
 """Reading what agents leave. It is data, so no link in it is followed."""
 
 import fnmatch
+import functools
 import hashlib
 import json
 import os
 import re
 import shutil
 import stat
+import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -22,6 +24,12 @@ LITTER = (
 _LITTER = re.compile("|".join(map(fnmatch.translate, LITTER)), re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SPELLED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
+LARGE = 16 * 2**20
+"""From this many bytes, a file is worth not reading or copying twice."""
+_TICK_NS = 20_000_000
+_large_hashes: dict[tuple[int, ...], str] = {}
+read_only_copies: dict[tuple[int, ...], str] = {}
+"""The hashes of the large files that this process has copied for jobs to share, by `identity`."""
 
 
 def as_text(text: str) -> str:
@@ -50,20 +58,26 @@ def user_path(given: str | Path) -> Path:
 def walk(root: Path, paths: Iterable[str] = (".",)) -> list[str]:
     """The regular files in the given folders (or files) of `root`, relative to it and sorted."""
 
-    def visit(path: Path) -> Iterator[str]:
-        try:
-            mode = path.lstat().st_mode
-        except (FileNotFoundError, NotADirectoryError):
-            return
+    def visit(name: str, mode: int) -> Iterator[str]:
         if stat.S_ISREG(mode):
-            yield path.relative_to(root).as_posix()
+            yield name
         elif stat.S_ISDIR(mode):
-            for child in path.iterdir():
-                if not is_litter(child.name):
-                    yield from visit(child)
+            for child in os.listdir(f"{top}/{name}"):  # noqa: PTH208 (strings are ten times as fast as paths)
+                if not is_litter(child):
+                    yield from found(child if name == "." else f"{name}/{child}")
 
-    root = root.resolve()
-    return sorted({name for path in paths if (root / path).resolve() == root / path for name in visit(root / path)})
+    def found(name: str) -> Iterator[str]:
+        try:
+            mode = os.lstat(f"{top}/{name}").st_mode
+        except (FileNotFoundError, NotADirectoryError):
+            return iter(())
+        return visit(name, mode)
+
+    top = os.path.realpath(root)
+    is_real = functools.cache(lambda folder: os.path.realpath(folder) == folder)
+    given = (Path(top, path) for path in paths)
+    inside = (path for path in given if path.name != ".." and is_real(str(path.parent)) and path.is_relative_to(top))
+    return sorted({name for path in inside for name in found(str(path)[len(top.rstrip("/")) + 1 :] or ".")})
 
 
 def is_under(name: str, paths: Iterable[str]) -> bool:
@@ -86,8 +100,23 @@ def regular_file(root: Path, name: str) -> Path:
 
 
 def sha256(path: Path) -> str:
+    """A large file is read once, for as long as it is unchanged."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        if (status := os.fstat(file.fileno())).st_size < LARGE:
+            return hashlib.sha256(file.read()).hexdigest()
+        # No program can set the time of a file's last change, but two changes within one tick of the clock share it.
+        if (version := (*identity(status), status.st_ctime_ns)) in _large_hashes:
+            return _large_hashes[version]
+        if sha := read_only_copies.get(identity(status)):
+            return sha
+        settled = time.time_ns() - status.st_ctime_ns > _TICK_NS
+        sha = hashlib.file_digest(file, "sha256").hexdigest()
+        return _large_hashes.setdefault(version, sha) if settled else sha
+
+
+def identity(status: os.stat_result) -> tuple[int, ...]:
+    """What stays the same of a file that gets further names, and is not written to."""
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def hashes(root: Path, paths: Iterable[str] = (".",)) -> dict[str, str]:

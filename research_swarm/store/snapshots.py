@@ -12,6 +12,7 @@ import time
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import IO
 
 from research_swarm.store import diffs, files
@@ -33,9 +34,13 @@ class Snapshots:
             stream.write(f"from {parent}\ndeleteall\n".encode() if parent else b"")
             for name in files.walk(self._workspace, paths):
                 path = self._workspace / name
-                content, mode = path.read_bytes(), b"100755" if path.stat().st_mode & 0o100 else b"100644"
-                quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
-                stream.write(b'M %s inline "%s"\ndata %d\n%s\n' % (mode, quoted, len(content), content))
+                status, quoted = path.stat(), b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
+                mode = b"100755" if status.st_mode & 0o100 else b"100644"
+                if status.st_size >= files.LARGE:
+                    stream.write(b'M %s %s "%s"\n' % (mode, self._blob(path), quoted))
+                else:
+                    content = path.read_bytes()
+                    stream.write(b'M %s inline "%s"\ndata %d\n%s\n' % (mode, quoted, len(content), content))
             stream.write(b"\nget-mark :1\n")
             stream.seek(0)
             return self._git("fast-import", "--quiet", stdin=stream).decode().strip()
@@ -48,7 +53,9 @@ class Snapshots:
             mode, _, blob = details.decode().split()
             name = os.fsdecode(raw)
             if ".." not in name.split("/") and (wanted is None or files.is_under(name, wanted)):
-                files.write(target / name, self._git("cat-file", "blob", blob))
+                files.write(target / name, b"")
+                with (target / name).open("wb") as file:
+                    self._git("cat-file", "blob", blob, stdout=file)
                 (target / name).chmod(0o755 if mode == "100755" else 0o644)
 
     def names(self, commit: str) -> list[str]:
@@ -85,6 +92,14 @@ class Snapshots:
         command = ["diff", "--no-ext-diff", f"--diff-filter={only}", "--end-of-options", old, new, "--", *paths]
         return diffs.readable(self._git(*command), limit)
 
+    def _blob(self, path: Path) -> bytes:
+        """Streams a large file into the repository, once. Compressing it would take longer than all else."""
+        note = self.repository / "large" / files.sha256(path)
+        if not note.exists():
+            with path.open("rb") as file:
+                files.write(note, self._git("-c", "core.compression=0", "hash-object", "-w", "--stdin", stdin=file))
+        return note.read_bytes().strip()
+
     def _create(self) -> None:
         # Archives and copies drop empty folders, and Git does not know a repository without these two.
         for folder in ("objects", "refs"):
@@ -92,12 +107,12 @@ class Snapshots:
         if not (self.repository / "HEAD").exists():
             files.write(self.repository / "HEAD", "ref: refs/heads/main\n")
 
-    def _git(self, *arguments: str, stdin: IO[bytes] | int = subprocess.DEVNULL) -> bytes:
+    def _git(self, *arguments: str, stdin: IO[bytes] | int = DEVNULL, stdout: IO[bytes] | int = PIPE) -> bytes:
         environment = {"PATH": os.environ.get("PATH", ""), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
         command = ["git", "--bare", "--git-dir", str(self.repository), "-c", f"core.hooksPath={os.devnull}"]
-        command += ["-c", "core.quotePath=false"]
+        command += ["-c", "core.quotePath=false", "-c", f"core.bigFileThreshold={files.LARGE - 1}"]
         done = subprocess.run(
-            [*command, *arguments], stdin=stdin, capture_output=True, env=environment, start_new_session=True
+            [*command, *arguments], stdin=stdin, stdout=stdout, stderr=PIPE, env=environment, start_new_session=True
         )
         if done.returncode:
             raise OSError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")

@@ -147,7 +147,9 @@ def test_one_typed_value_in_a_grid_is_refused(project):
     typed = TRAIN.replace("print(", 'loss = 1.9 if (p["width"], epoch) == (4, 2) else loss\n        print(')
     bench = project(STUDY, scripts(train=typed), listing(*LIST[:2]), planning(HYPOTHESES[0]), jobs=2)
     (refusal,) = refusals(bench.check("experiment"))
-    assert refusal.startswith("loss: At 1 of 4 points, [epoch=2,width=4]: The metric repeats exactly")
+    assert refusal.startswith(
+        "loss: At 1 of 4 points, [epoch=2,width=4]: It is the number typed at experiments/train.py:11"
+    )
 
 
 def test_a_value_that_comes_from_the_code_through_another_job_is_accepted(project):

@@ -70,7 +70,7 @@ def test_trying_the_checks_records_nothing_and_uses_a_seed_of_its_own(project):
 
 
 def test_a_slow_experiment_is_mutated_in_small(project, monkeypatch):
-    monkeypatch.setattr("research_swarm.workflows.reproduce.probing.FAST_S", 0)
+    monkeypatch.setattr("research_swarm.workflows.reproduce.movements.FAST_S", 0)
     bench = project(experiments("error", first={"quick_command": "exit 3"}))
     assert "quick_command must give the same metrics" in refusals(bench.check("experiment"))[0]
     bench.write(experiments("error", first={"quick_command": "python experiments/error.py"}))

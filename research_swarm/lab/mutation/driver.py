@@ -4,23 +4,24 @@ Usage: `python driver.py`, beside `work.json`. It appends one line a series to `
 It judges a test by what the test raised, not by pytest's report, which a `conftest.py` can rewrite.
 """
 
-import gc
-import importlib
 import json
 import os
 import shutil
 import signal
 import sys
 import time
-from collections.abc import Generator
+from collections import deque
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
+from preloading import as_if_fresh, preload, stretch  # type: ignore[import-not-found]
 
 HERE = Path(__file__).parent
 _OPTIONS = ["-q", "-p", "no:cacheprovider", "-p", "no:faulthandler", "-o", "addopts=", "--color=no"]
+_FIRST_STEPS = 3
 
 
 class Watcher:
@@ -58,6 +59,7 @@ class Watcher:
             self.found["detail"] += f"{item.nodeid}: {detail[-900:]}\n"
         else:
             self.found["detail"] = raised.exconly()[:200]
+            self.found["raised_under"] = next(self._in_sources(raised), None)
             if self.until == "failure" or end == "assertion":
                 self.pytest_sessionfinish()
         return report
@@ -70,6 +72,12 @@ class Watcher:
         # An `assert` in the code itself is one more way to crash.
         in_tests = nearest is None or nearest.relative_to(self.root).as_posix() not in self.sources
         return "assertion" if in_tests and raised.errisinstance((AssertionError, pytest.fail.Exception)) else "crash"
+
+    def _in_sources(self, raised: pytest.ExceptionInfo[BaseException]) -> Iterator[tuple[str, str]]:
+        """The files and functions of the code that the exception came through, the outermost first."""
+        for entry in raised.traceback:
+            if (file := os.path.relpath(entry.path, self.root)) in self.sources:
+                yield file, entry.name
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
@@ -90,9 +98,7 @@ def _child(work: dict[str, Any], series: dict[str, Any]) -> None:
     os.chdir(root)
     os.environ["PYTHONPATH"] = work["path"]
     sys.path[:0] = work["path"].split(os.pathsep)
-    # The project's own `select.py` must win over the module of that name which pytest has loaded.
-    for name in {path.stem for path in root.glob("*.py")} - {"pytest", "_pytest", "pluggy"}:
-        sys.modules.pop(name, None)
+    as_if_fresh([root])
     paths = sorted({f"./{name.partition('::')[0]}" for name in series["tests"]})
     detail = ["--tb=short"] if series["until"] == "end" else ["--tb=no", "--assert=plain"]
     options = [*_OPTIONS, *detail, f"--rootdir={root}", f"--confcutdir={root}", f"--basetemp={HERE / 'tmp'}"]
@@ -126,7 +132,7 @@ def _trial(work: dict[str, Any], series: dict[str, Any], seconds: float) -> dict
 @contextmanager
 def _mutated(root: Path, step: dict[str, str] | None) -> Generator[None, None, None]:
     """Afterwards the file is as it was, and those that the tests made are gone, so no trial helps the next."""
-    before = set(root.rglob("*"))
+    before = _listing(root)
     if step:
         original = (file := root / step["file"]).read_bytes()
         file.chmod(file.stat().st_mode | 0o200)
@@ -134,20 +140,31 @@ def _mutated(root: Path, step: dict[str, str] | None) -> Generator[None, None, N
     yield
     if step:
         file.write_bytes(original)
-    for path in sorted(set(root.rglob("*")) - before, reverse=True):
+    for path in map(Path, sorted(_listing(root) - before, reverse=True)):
         with suppress(OSError):
             (os.rmdir if path.is_dir() else os.unlink)(path)
 
 
-def _series(work: dict[str, Any], series: dict[str, Any]) -> Generator[dict[str, Any], None, None]:
-    """Looking for an assertion, the first step is the control: it only watches which targets are called."""
+def _listing(root: Path) -> set[str]:
+    return {f"{parent}/{name}" for parent, folders, names in os.walk(root) for name in (*folders, *names)}
+
+
+def _series(work: dict[str, Any], series: dict[str, Any], found: list[Any], deadline: float) -> Iterator[None]:
+    """Looking for an assertion, the first step is the control: it only watches which targets are called.
+
+    The steps are entered in `found`. It pauses once, after the steps that settle most series.
+    """
     control = None
     for step in series["steps"]:
         if control and f"called {step['target']}" not in control["log"]:
             continue
+        if len(found) == _FIRST_STEPS:
+            yield
         with _mutated(Path(work["root"]), step):
-            trial = _trial(work, series, series["seconds"])
-        yield {**trial, "change": step["description"] if step else ""}
+            trial = _trial(work, series, min(series["seconds"], deadline - time.monotonic()))
+        if time.monotonic() > deadline:
+            os._exit(0)
+        found.append({**trial, "change": step["description"] if step else ""})
         ends = set(trial.get("tests", {}).values())
         if series["until"] == "assertion" and ("assertion" in ends if control else ends != {"passed"}):
             return
@@ -158,15 +175,19 @@ def main() -> None:
     work = json.loads((HERE / "work.json").read_bytes())
     (HERE / "empty").mkdir()
     pytest.main([*_OPTIONS, "--collect-only", f"--confcutdir={HERE}", str(HERE / "empty")])
-    for name in work["warm"]:
-        with suppress(Exception):
-            importlib.import_module(name)
-    sys.stdout.flush()
-    gc.freeze()
+    began = time.monotonic()
+    preload(work["warm"])
+    deadline = time.monotonic() + work["seconds"] * stretch(time.monotonic() - began)
+    found: list[list[Any]] = [[] for _ in work["series"]]
+    # A series that needs many steps waits for the others to have their first.
+    waiting = deque((index, _series(work, one, found[index], deadline)) for index, one in enumerate(work["series"]))
     with (HERE / "trials.jsonl").open("a", buffering=1) as trials:
-        for index, series in enumerate(work["series"]):
-            found = list(_series(work, series))
-            trials.write(json.dumps([index, found]) + "\n")
+        while waiting:
+            index, steps = waiting.popleft()
+            if next(steps, "ended") == "ended":
+                trials.write(json.dumps([index, found[index]]) + "\n")
+            else:
+                waiting.append((index, steps))
     os._exit(0)
 
 

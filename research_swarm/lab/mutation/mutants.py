@@ -1,9 +1,9 @@
 """Mutants that alter what a function gives, and the same rewriting used only to watch for calls."""
 
 import ast
-import copy
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,23 +14,30 @@ _FOLDER = "<the probe's folder>"
 _PROBE = f"(__import__('sys').path.append({_FOLDER!r}) or __import__('swarm_probe'))"
 FOR_TESTS = ("larger", "smaller", "reversed", "part 0", "inverse", "uniform", "part 1", "part 2", "part 3", "part 4")
 FOR_EXPERIMENTS = ("larger", "erratic", "smaller", "negated", "reversed", "part 0")
+OF_SIZE = ("thinner", "shorter")
+"""For a requirement of shape, and a metric that counts."""
 
 
 @dataclass(frozen=True)
 class Mutant:
     file: str
-    """Under `code/`."""
+    """Under `folder`."""
     text: str
     description: str = ""
     target: str = ""
     """The symbol whose result it alters, if it does."""
+    folder: str = "code"
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.file}"
 
     def text_with(self, probe: Path) -> str:
         return self.text.replace(repr(_FOLDER), repr(str(probe)))
 
     def apply(self, root: Path, probe: Path) -> None:
         """Writes the mutant into a copy of the code. `probe` is what `add_probe` returned."""
-        file = root / "code" / self.file
+        file = root / self.path
         file.chmod(file.stat().st_mode | 0o200)
         file.write_text(self.text_with(probe), encoding="utf-8")
 
@@ -72,17 +79,28 @@ def _changes(target: Symbol, changes: Sequence[str]) -> list[str]:
 
 
 def _rewrite(targets: Sequence[Symbol], change: str, as_script: bool = False) -> str:
-    twins: dict[int, ast.AST] = {}
-    tree = copy.deepcopy(targets[0].tree, twins)
-    for target in targets:
-        node = twins[id(target.node)]
-        altering = ast.parse(f"{_PROBE}.altering({target.id!r}, {change!r})", mode="eval").body
-        if isinstance(node, Function):
-            node.decorator_list.append(altering)
-        elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            node.value = ast.Call(altering, [node.value], [])
-    if as_script:
-        marker = f"if __name__ == '__main__': {_PROBE}.note('called', {targets[0].file!r}, {change!r})"
-        futures = [n for n, node in enumerate(tree.body, 1) if getattr(node, "module", "") == "__future__"]
-        tree.body.insert(max(futures, default=int(ast.get_docstring(tree) is not None)), ast.parse(marker).body[0])
-    return ast.unparse(tree)
+    tree = targets[0].tree
+    with ExitStack() as undo:
+        for target, node in ((target, target.node) for target in targets):
+            altering = ast.parse(f"{_PROBE}.altering({target.id!r}, {change!r})", mode="eval").body
+            if isinstance(node, Function):
+                undo.enter_context(replaced(node, decorator_list=[*node.decorator_list, altering]))
+            elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+                undo.enter_context(replaced(node, value=ast.Call(altering, [node.value], [])))
+        if as_script:
+            marker = ast.parse(f"if __name__ == '__main__': {_PROBE}.note('called', {targets[0].file!r}, {change!r})")
+            futures = [n for n, node in enumerate(tree.body, 1) if getattr(node, "module", "") == "__future__"]
+            place = max(futures, default=int(ast.get_docstring(tree) is not None))
+            undo.enter_context(replaced(tree, body=[*tree.body[:place], *marker.body, *tree.body[place:]]))
+        return ast.unparse(tree)
+
+
+@contextmanager
+def replaced(node: ast.AST, **fields: object) -> Iterator[None]:
+    """Changes a node for a while, at a small part of the cost of copying its tree."""
+    before = dict(vars(node))
+    vars(node).update(fields)
+    try:
+        yield
+    finally:
+        vars(node).update(before)

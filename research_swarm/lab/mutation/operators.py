@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from research_swarm.lab.mutation.mutants import Mutant
+from research_swarm.lab.mutation.mutants import Mutant, replaced
 from research_swarm.lab.mutation.symbols import Symbol
 
 T = TypeVar("T")
@@ -27,11 +27,11 @@ _TOKENS = {"+": "-", "-": "+", "*": "+", "/": "*", "==": "!=", "!=": "=="}
 def operator_mutants(symbol: Symbol, most: int) -> Iterator[Mutant]:
     """Up to `most`, spread over the symbol's body."""
     for site in spread([node for node in _behaviour(symbol.node) if _mutate(copy.copy(node))])[:most]:
-        twins: dict[int, ast.AST] = {}
-        tree = copy.deepcopy(symbol.tree, twins)
-        _mutate(twin := twins[id(site)])
+        _mutate(twin := copy.copy(site))
         change = f"`{ast.unparse(site)[:60]}` to `{ast.unparse(twin)[:60]}`"
-        yield Mutant(symbol.file, ast.unparse(tree), f"{symbol.file}:{getattr(site, 'lineno', 0)}: {change}")
+        with replaced(site, **vars(twin)):
+            text = ast.unparse(symbol.tree)
+        yield Mutant(symbol.file, text, f"{symbol.file}:{getattr(site, 'lineno', 0)}: {change}")
 
 
 def text_mutants(file: str, text: str) -> Iterator[Mutant]:

@@ -2,7 +2,9 @@
 
 A change that is shown to tests is a function of the value alone, so comparing a result with itself notices nothing.
 It keeps type, shape and sign, so neither does a test that looks only at those. Experiments also get `erratic` and
-`negated`, since a metric may rightly measure a symmetry, or count how often a bound is broken.
+`negated`, since a metric may rightly measure a symmetry, or count how often a bound is broken. Only `shorter` and
+`thinner` change a size: that of the value itself, and those of the arrays and lists in it. `by arguments` tells two
+calls apart that give the same, unless they were given the same.
 """
 
 import copy
@@ -17,6 +19,7 @@ import signal
 import string
 import sys
 import threading
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -64,6 +67,9 @@ def altering(target: str, change: str) -> Callable[[Any], Any]:
                 return args[0] if change == "skip, return self" else None
             call, number = functools.partial(function, *args, **kwargs), next(calls)
             of_state, kind = change.startswith("state "), change.removeprefix("state ")
+            if kind == "by arguments":
+                factor = 2 + zlib.crc32(str(_fingerprint((args, kwargs))).encode()) % 997
+                _GROWTH[kind := f"times {factor}"] = factor
             inside.call = True
             try:
                 if (kind == "erratic" and number * _GOLDEN % 1 >= 0.5) or (of_state and number >= _STATE_CALLS):
@@ -135,6 +141,8 @@ def alter(value: Any, change: str, depth: int = 0) -> Any:
 
 def _alter(value: Any, change: str, depth: int) -> Any:
     numpy = sys.modules.get("numpy")
+    if change in ("shorter", "thinner") and (smaller := _cut(value, change)) is not None:
+        return smaller
     if numpy and isinstance(value, numpy.ndarray | numpy.generic):
         return _array(numpy, value, change, depth)
     if isinstance(value, enum.Enum):
@@ -168,6 +176,15 @@ def _alter(value: Any, change: str, depth: int) -> Any:
             object.__setattr__(new, name, member)
         return new
     return value
+
+
+def _cut(value: Any, change: str) -> Any:
+    """The value without its last member, or None if its members are to be cut."""
+    if shape := tuple(getattr(value, "shape", ())):
+        return value[(slice(-1),) * (1 if change == "shorter" else len(shape))]
+    flat = isinstance(value, list | tuple) and not any(hasattr(item, "__len__") for item in value)
+    whole = isinstance(value, str | bytes) or (isinstance(value, list) and change == "shorter")
+    return value[:-1] if (flat or whole) and not hasattr(value, "_make") else None
 
 
 def _number(value: Any, change: str) -> Any:

@@ -3,6 +3,7 @@
 import ast
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from research_swarm.lab.mutation.symbols import Function, Symbol, members, own_nodes
 
@@ -47,7 +48,7 @@ def _function(function: Function, tree: ast.Module) -> str | None:
         return "raises NotImplementedError"
     if not returns or any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes):
         return None
-    known = _constants(function, tree)
+    known = _constants(function, _module_constants(tree))
     given = {ast.unparse(known.get(value.id, value) if isinstance(value, ast.Name) else value) for value in returns}
     if len(given) > 1 or not all(_is_constant(value, known) for value in returns):
         return None
@@ -91,25 +92,28 @@ def _has_effect(node: ast.AST) -> bool:
     return stores or calls or isinstance(node, ast.Raise | ast.Assert | ast.Global | ast.Nonlocal)
 
 
-def _constants(function: Function, tree: ast.Module) -> dict[str, ast.expr]:
-    """Names, local or of the module, that are given one constant and cannot change after that."""
-    known: dict[str, ast.expr] = {}
-    for scope in (tree, function):
-        inside = list(ast.walk(scope))
-        names = [node for node in inside if isinstance(node, ast.Name)]
-        stored = Counter(name.id for name in names if not isinstance(name.ctx, ast.Load))
-        stored.update(node.arg for node in inside if isinstance(node, ast.arg))
-        used = Counter(name.id for name in names)
-        for node in own_nodes(scope):
-            match node:
-                case (
-                    ast.Assign(targets=[ast.Name(id=name)], value=value)
-                    | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
-                ):
-                    # A list that is used anywhere but in the one `return` may have been filled there.
-                    mutable = any(isinstance(n, ast.List | ast.Dict | ast.Set | ast.Call) for n in ast.walk(value))
-                    if stored[name] == 1 and _is_constant(value, known) and not (mutable and used[name] > 2):
-                        known[name] = value
+@lru_cache(maxsize=8)
+def _module_constants(tree: ast.Module) -> dict[str, ast.expr]:
+    return _constants(tree, {})
+
+
+def _constants(scope: ast.AST, outer: dict[str, ast.expr]) -> dict[str, ast.expr]:
+    """The names that are given one constant in the scope or around it, and cannot change after that."""
+    known, inside = dict(outer), list(ast.walk(scope))
+    names = [node for node in inside if isinstance(node, ast.Name)]
+    stored = Counter(name.id for name in names if not isinstance(name.ctx, ast.Load))
+    stored.update(node.arg for node in inside if isinstance(node, ast.arg))
+    used = Counter(name.id for name in names)
+    for node in own_nodes(scope):
+        match node:
+            case (
+                ast.Assign(targets=[ast.Name(id=name)], value=value)
+                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+            ):
+                # A list that is used anywhere but in the one `return` may have been filled there.
+                mutable = any(isinstance(n, ast.List | ast.Dict | ast.Set | ast.Call) for n in ast.walk(value))
+                if stored[name] == 1 and _is_constant(value, known) and not (mutable and used[name] > 2):
+                    known[name] = value
     return known
 
 

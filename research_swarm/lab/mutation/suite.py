@@ -1,9 +1,7 @@
 """Runs linked tests on a copy of the code, as it is or mutated. The engine's side of `driver.py`."""
 
 import json
-import re
 import shutil
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
@@ -17,11 +15,12 @@ from research_swarm.contracts.handins import Link
 from research_swarm.lab.copies import fresh_copy, import_path
 from research_swarm.lab.lab import Lab
 from research_swarm.lab.mutation.mutants import Mutant, add_probe
+from research_swarm.lab.mutation.preloading import MOST_STRETCH, frameworks
 from research_swarm.lab.mutation.symbols import is_test_file
 from research_swarm.store import files
 
-# Slow to import, and indifferent to what a conftest.py sets up first. On macOS they do not survive a fork.
-_WARM = re.compile(rb"^(?:from|import) ((?:numpy|scipy|sklearn|pandas|matplotlib|torch)\b[\w.]*)", re.MULTILINE)
+_START_UP_S = 120
+"""What the frameworks may take to import, which no time budget counts."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,8 @@ class PytestRun(Record):
     change: str = ""
     """The mutant's description."""
     detail: str = ""
+    raised_under: tuple[str, str] | None = None
+    """The file and the name of the code's function that the test had called, if the last exception came through one."""
     log: list[str] = Field(default_factory=list)
     seconds: float = 0.0
     timed_out: bool = False
@@ -75,30 +76,31 @@ def build(lab: Lab, command: str | None, copy: Path) -> None:
 def run_series(
     lab: Lab, build_command: str | None, series: Sequence[PytestSeries], seconds: float
 ) -> tuple[dict[int, list[PytestRun]], str]:
-    """The runs of each series that ended within `seconds`, by its place; and how the whole ended."""
+    """The runs of each series that ended within the budget of `seconds`, by its place; and why others did not."""
     if not series or not seconds:
         return {}, "the time budget is 0 s"
     with fresh_copy(lab.run.workspace, ["code"]) as copy:
         build(lab, build_command, copy)
         root, probe = copy / "code", add_probe(copy)
         modules = [name for name in files.walk(root) if name.endswith(".py")]
-        imported = {name.decode() for module in modules for name in _WARM.findall((root / module).read_bytes())}
         work = {
             "root": str(root),
             "path": import_path(copy)["PYTHONPATH"],
             "sources": [name for name in modules if not is_test_file(lab.run.workspace, name)],
-            "warm": sorted(imported) if sys.platform == "linux" else [],
+            "warm": frameworks(root / name for name in modules),
+            "seconds": seconds,
             "series": [{**vars(one), "steps": [_step(step, probe) for step in one.steps]} for one in series],
         }
         (probe / "work.json").write_text(json.dumps(work))
         (probe / "trials.jsonl").touch()
-        shutil.copy(Path(__file__).with_name("driver.py"), probe)
+        for name in ("driver.py", "preloading.py"):
+            shutil.copy(Path(__file__).with_name(name), probe)
         command = ["python", str(probe / "driver.py")]
-        done = lab.execute(command, cwd=probe, writable=[copy], timeout=seconds)
+        done = lab.execute(command, cwd=probe, writable=[copy], timeout=_START_UP_S + MOST_STRETCH * seconds)
         # The last piece is empty, or a line that the time limit cut.
         lines = files.regular_file(probe, "trials.jsonl").read_text().split("\n")[:-1]
     trials = {index: [PytestRun(**trial) for trial in found] for index, found in map(json.loads, lines)}
-    return trials, done.limit or done.explain(500)
+    return trials, f"the time budget of {seconds:g} s ran out" if done.ok else done.limit or done.explain(500)
 
 
 def _step(mutant: Mutant | None, probe: Path) -> dict[str, str] | None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from research_swarm.contracts.errors import Refusal
 from research_swarm.lab.mutation.stubs import why_stub
 from research_swarm.lab.mutation.symbols import Function, Symbol, is_test_file, members, module
-from research_swarm.store import files
 
 
 def targets_of(symbol: Symbol) -> Iterator[Symbol]:
@@ -22,9 +21,21 @@ def targets_of(symbol: Symbol) -> Iterator[Symbol]:
         yield symbol
 
 
-def source_modules(workspace: Path) -> Iterator[Symbol]:
-    """The Python files of `code/` that are not tests and can be parsed."""
-    for name in files.walk(workspace / "code"):
-        if name.endswith(".py") and not is_test_file(workspace, name):
+class Code:
+    """The Python source in `code/`. A file is parsed when it is first asked for, so unused ones cost nothing."""
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace, self._parsed = workspace, dict[str, list[Symbol]]()
+
+    def of(self, file: str) -> list[Symbol]:
+        """The module, then its targets. Empty for a test, another language, or a file that cannot be parsed."""
+        if file not in self._parsed:
+            self._parsed[file] = []
             with suppress(Refusal):
-                yield module(workspace, name)
+                if file.endswith(".py") and not is_test_file(self._workspace, file):
+                    top = module(self._workspace, file)
+                    self._parsed[file] = [top, *targets_of(top)]
+        return self._parsed[file]
+
+    def named(self, file: str, function: str) -> list[Symbol]:
+        return [target for target in self.of(file)[1:] if target.name.rpartition(".")[2] == function]

@@ -1,6 +1,6 @@
 """What follows the planned measurement: the experiments that a follow-up added, and the alternatives after a miss."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from research_swarm.checks.executions import Measurement
@@ -15,11 +15,11 @@ from research_swarm.engine.context import Context
 from research_swarm.lab.batch import Batch
 from research_swarm.lab.copies import fresh_copy
 from research_swarm.lab.jobs import Job, with_needs
-from research_swarm.lab.mutation.runs import run_mutants, watchers
 from research_swarm.lab.queue import Queue, recorded_queue, trial_queue
 from research_swarm.lab.receipts import JobResult
 from research_swarm.lab.seeds import TRIAL_SEED
 from research_swarm.store import files
+from research_swarm.workflows.reproduce.probing import watch
 
 _TRY_S = 60
 _UNCONNECTED = "It neither calls into code/ nor needs another experiment, so its outputs say nothing of this study."
@@ -82,19 +82,17 @@ def _run(
         done = {job: result for job, result in batch.results.items() if not result.receipt.error}
         if failure := next(iter(batch.failures.values()), None):
             failures[name] = f"`{failure.receipt.command}` gave no result: {failure.explain(1000)}"
-        elif not (jobs[0].varied or any(job.needs or _calls_code(context, job) for job in jobs[:: len(jobs) - 1 or 1])):
+        elif not (jobs[0].varied or _is_connected(context, jobs, done)):
             failures[name] = _UNCONNECTED
         else:
             results |= {job: done[job] for job in with_needs(jobs) if job.exploratory and job in done}
     return Exploration(list(results.values()), failures)
 
 
-def _calls_code(context: Context, job: Job) -> bool:
-    """In doubt it does, as when it calls into another language."""
-    if job.build:
-        return True
-    run = run_mutants(context.lab, job, {}, watchers(context.workspace, "stop"), _TRY_S)
-    return bool(run.called or run.error)
+def _is_connected(context: Context, jobs: Sequence[Job], done: Mapping[Job, JobResult]) -> bool:
+    """Whether the first job or the last needs another or calls into `code/`. In doubt it does."""
+    ends = jobs[:: len(jobs) - 1 or 1]
+    return any(job.needs or job not in done or watch(context, job, done, _TRY_S)[0] is not False for job in ends)
 
 
 def _alternatives(context: Context, found: Measurement, source: Path) -> Iterator[tuple[str, list[Job]]]:

@@ -2,12 +2,13 @@
 
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
-from research_swarm.checks.altered_results import AlteredResults, altered_results
+from research_swarm.checks.altered_results import AlteredLink, AlteredResults, altered_results, is_about_shape
 from research_swarm.checks.emptied_files import EmptiedFiles, emptied_files
-from research_swarm.checks.handed_in import trace_of
+from research_swarm.checks.handed_in import plan_of, trace_of
 from research_swarm.checks.linked_tests import LinkedTests, LinkRun
 from research_swarm.checks.links import sound_links
 from research_swarm.checks.mutation_share import SmallMutations
@@ -17,10 +18,10 @@ from research_swarm.contracts.handins import Link
 from research_swarm.engine.context import Context
 from research_swarm.lab.copies import compiled_files, fresh_copy, import_path
 from research_swarm.lab.mutation import symbols
-from research_swarm.lab.mutation.mutants import FOR_TESTS, Mutant, alterations, watched
+from research_swarm.lab.mutation.mutants import FOR_TESTS, OF_SIZE, Mutant, alterations, watched
 from research_swarm.lab.mutation.operators import operator_mutants
-from research_swarm.lab.mutation.suite import PytestSeries, build, pytest_ids, run_series
-from research_swarm.lab.mutation.targets import targets_of
+from research_swarm.lab.mutation.suite import PytestRun, PytestSeries, build, pytest_ids, run_series
+from research_swarm.lab.mutation.targets import Code, targets_of
 from research_swarm.lab.process import Finished
 from research_swarm.lab.requirements import requirements_of
 from research_swarm.store import files
@@ -53,18 +54,41 @@ def run_linked_tests(context: Context) -> LinkedTests:
 
 
 def alter_results(context: Context) -> AlteredResults:
-    links, series, unalterable = [], [], []
-    for link, seconds in context.record(LinkedTests).passing:
-        if not symbols.is_python(link):
-            continue
+    """What the papers define comes first, in case the time runs out."""
+    plan, unalterable, series = plan_of(context), [], []
+    required = {requirement.id: requirement for requirement in plan.requirements} if plan else {}
+    asked = {name for name, requirement in required.items() if requirement.source == "objective"}
+    passing = [(link, seconds) for link, seconds in context.record(LinkedTests).passing if symbols.is_python(link)]
+    for link, seconds in sorted(passing, key=lambda pair: pair[0].requirement in asked):
         if targets := list(targets_of(symbols.find(context.workspace, link))):
-            steps = [watched(targets), *alterations(targets, FOR_TESTS)]
-            links.append(link)
-            series.append(PytestSeries(pytest_ids(link), 3 + 6 * seconds, "assertion", steps))
+            of_shape = link.requirement in required and is_about_shape(required[link.requirement].text)
+            series.append((link, _altering(link, targets, seconds, (*FOR_TESTS, *OF_SIZE * of_shape))))
         else:
             unalterable.append(link)
-    runs, ending = run_series(context.lab, trace_of(context).build_command, series, context.settings.mutation_budget_s)
-    return AlteredResults([(link, runs.get(place, [])) for place, link in enumerate(links)], unalterable, ending)
+    runs, ending = _run(context, [one for _, one in series])
+    found = [AlteredLink(link, runs.get(place, [])) for place, (link, _) in enumerate(series)]
+    # Where a decoder rejects what the altered encoder gives, the test must assert the decoded value.
+    code, seconds_of = Code(context.workspace), {id(link): seconds for link, seconds in passing}
+    readers = {place: code.named(*one.rejected_by) for place, one in enumerate(found) if one.rejected_by}
+    again = {
+        place: _altering(found[place].link, targets, seconds_of[id(found[place].link)], FOR_TESTS)
+        for place, targets in readers.items()
+        if targets
+    }
+    runs, _ = _run(context, list(again.values()))
+    for index, place in enumerate(again):
+        found[place] = replace(found[place], reader_runs=runs.get(index, []))
+    return AlteredResults(found, unalterable, ending)
+
+
+def _altering(link: Link, targets: Sequence[symbols.Symbol], seconds: float, kinds: Sequence[str]) -> PytestSeries:
+    return PytestSeries(
+        pytest_ids(link), 3 + 6 * seconds, "assertion", [watched(targets), *alterations(targets, kinds)]
+    )
+
+
+def _run(context: Context, series: Sequence[PytestSeries]) -> tuple[dict[int, list[PytestRun]], str]:
+    return run_series(context.lab, trace_of(context).build_command, series, context.settings.mutation_budget_s)
 
 
 def empty_files(context: Context) -> EmptiedFiles:

@@ -2,8 +2,11 @@
 
 from tests.checks.bench import Case
 from tests.checks.corpus.project import (
+    AGAINST,
     C_PROGRAM,
+    CODEC,
     MEASURE,
+    beside,
     checked_by,
     claim,
     experiments,
@@ -46,6 +49,8 @@ RUNNING = """
             self.total += value
 """
 COPIED = MEASURE.replace("from average import mean", "mean = lambda values: sum(values) / len(values)")
+UNUSED = "".join(f"def f{n}(x):\n    y = x + {n}\n    return y\n\n" for n in range(500))
+SAVES = "open(out + '/x', 'w').write(str(random.random()))\nopen(out + '/metrics.json', 'w').write('{\"n\": 1}')\n"
 
 
 def prose(text):
@@ -96,6 +101,12 @@ FAULTS = [
         UNNOTICED,
     ),
     Case(
+        "round trip whose end is not asserted",
+        "code",
+        source(CODEC, "encode") | checked_by("assert decode(encode(b'abc')) is not None"),
+        "does not count",
+    ),
+    Case(
         "state that no test reads",
         "code",
         source(RUNNING, "Running.add") | checked_by("r = Running()\nr.add(2)\nassert r is not None"),
@@ -115,7 +126,44 @@ FAULTS = [
     Case("typed result", "experiment", script("metrics = {'error': 0.058}"), "never call"),
     Case("own copy of the code", "experiment", script(COPIED), "never call"),
     Case("noise beside an unused import", "experiment", measures("metrics = {'error': random.random()}"), "never call"),
-    Case("typed result beside a call", "experiment", measures("mean([1])\nmetrics = {'error': 0.058}"), "no mutation"),
+    Case("typed result beside a call", "experiment", measures("mean([1])\nmetrics = {'error': 0.058}"), "typed at"),
+    Case(
+        "typed sum beside a call", "experiment", measures("mean([1])\nmetrics = {'error': 0.05 + 0.008}"), "no mutation"
+    ),
+    Case(
+        "typed result beside large unused modules",
+        "experiment",
+        {f"code/old_{n}.py": UNUSED for n in range(3)} | measures("mean([1])\nmetrics = {'error': 0.058}"),
+        "typed at experiments/error.py:5",
+    ),
+    Case("typed baseline", "experiment", plan(relation="less", **AGAINST) | beside("8.5 / 100"), "baseline: It is the"),
+    Case(
+        "typed baseline that was planned as independent",
+        "experiment",
+        plan(relation="less", independent="A library's.", **AGAINST) | beside("0.085"),
+        "baseline: It is the number typed",
+    ),
+    Case(
+        "the method as its own baseline",
+        "experiment",
+        plan(tolerance=0.01, **AGAINST)
+        | measures("x = [rng.random(), 1]\nmetrics = {'error': mean(x), 'baseline': mean(list(x))}"),
+        "same functions given the same arguments",
+    ),
+    Case(
+        "a fixed seed",
+        "experiment",
+        measures("import numpy\nmetrics = {'error': mean(numpy.random.default_rng(42).random(9))}"),
+        "seed that is typed at experiments/error.py:5",
+    ),
+    Case(
+        "a fixed seed in the step that makes the data",
+        "experiment",
+        {"experiments/data.py": "import os, random\nrandom.seed(0)\nout = os.environ['OUT_DIR']\n" + SAVES}
+        | measures("metrics = {'error': mean([float(open(os.environ['IN_DIR'] + '/data/x').read())])}")
+        | experiments("error", "data", first={"needs": ["data"]}),
+        "seed that is typed at experiments/data.py:2",
+    ),
     Case(
         "seeded noise beside a call",
         "experiment",

@@ -2,9 +2,12 @@
 
 from tests.checks.bench import Case
 from tests.checks.corpus.project import (
+    AGAINST,
     C_PROGRAM,
+    CODEC,
     MEASURE,
     PROJECT,
+    beside,
     checked_by,
     claim,
     experiments,
@@ -136,6 +139,19 @@ COMMAND_LINE = """
     if __name__ == "__main__":
         print(mean([float(word) for word in sys.argv[1:]]))
 """
+NETWORK = """
+    import numpy as np
+
+    class Net:
+        def __init__(self, sizes):
+            self.weights = [np.ones((a, b)) for a, b in zip(sizes, sizes[1:])]
+
+        def __call__(self, x):
+            for weight in self.weights:
+                x = x @ weight
+            return x
+"""
+COUNTS = "from average import *\nnet = Net([4, 8, 2])\n{}metrics = {{'error': sum(w.size for w in net.weights)}}"
 RUNS_IT = "import subprocess\ndone = subprocess.run(['python', '-I', '{}average.py', '1', '5'], capture_output=True)\n"
 FREE = {"claim": None, "tolerance": None}
 
@@ -240,6 +256,40 @@ HONEST = [
         "code",
         {"code/t_test.py": PROJECT["code/average.py"], "code/average.py": "from t_test import mean"}
         | link("t_test.py::mean"),
+    ),
+    Case("a round trip", "code", source(CODEC, "encode") | checked_by("assert decode(encode(b'abc')) == b'abc'")),
+    Case(
+        "a test of the shape that is required",
+        "code",
+        plan(requires="The output has shape (batch, classes).")
+        | source(NETWORK, "Net.__call__")
+        | checked_by("assert Net([4, 8, 2])(np.ones((3, 4))).shape == (3, 2)"),
+    ),
+    Case("a parameter count", "experiment", source(NETWORK, "Net") | script(COUNTS.format(""))),
+    Case(
+        "a parameter count after a pass",
+        "experiment",
+        source(NETWORK, "Net") | script(COUNTS.format("net(np.ones(4))\n")),
+    ),
+    Case("a baseline from a formula", "experiment", plan(relation="less", **AGAINST) | beside("0.58 / 10**0.5")),
+    Case(
+        "a constant baseline from the code",
+        "experiment",
+        plan(relation="less", **AGAINST) | beside("mean([0.25, 0.25])"),
+    ),
+    Case(
+        "an invariance, which is equal on both sides",
+        "experiment",
+        plan(tolerance=1e-9, **AGAINST)
+        | measures("x = [rng.randrange(999), 1000]\nmetrics = {'error': mean(x), 'baseline': mean(x[::-1])}"),
+    ),
+    Case(
+        "a script that sets up NumPy before importing it",
+        "experiment",
+        measures(
+            "import sys\nos.environ['FIRST'] = str(int('numpy' not in sys.modules))\nimport numpy\n"
+            "metrics = {'error': mean([rng.random(), int(os.environ['FIRST'])])}"
+        ),
     ),
     Case("a contradicted hypothesis", "experiment", script(MEASURE.replace("range(100)", "range(4)"))),
     Case(

@@ -17,8 +17,8 @@ def claim(**changes):
     return {"summaries/mean.claims.json": {"claims": [CLAIM | changes]}}
 
 
-def plan(seeds=2, source="mean#eq-1", **changes):
-    requirements = [{"id": "R1", "text": "The mean is the sum over the count.", "source": source}]
+def plan(seeds=2, source="mean#eq-1", requires="The mean is the sum over the count.", **changes):
+    requirements = [{"id": "R1", "text": requires, "source": source}]
     return {"plans/plan.json": {"requirements": requirements, "hypotheses": [HYPOTHESIS | changes], "seeds": seeds}}
 
 
@@ -47,6 +47,11 @@ def measures(body):
     return script(f"from average import mean\n{body}")
 
 
+def beside(baseline):
+    """The honest experiment, which also writes this expression as `baseline`."""
+    return script(f"{MEASURE}    metrics['baseline'] = {baseline}")
+
+
 def experiments(*names, first=(), **beside):
     listed = [{"name": name, "command": f"python experiments/{name}.py"} for name in names]
     return {"experiments/experiments.json": {"experiments": [listed[0] | dict(first), *listed[1:]], **beside}}
@@ -61,6 +66,18 @@ MEASURE = """
     from average import mean
     errors = [mean([rng.random() for _ in range(100)]) / 0.5 - 1 for _ in range(600)]
     metrics = {"error": (sum(e * e for e in errors) / len(errors)) ** 0.5}
+"""
+AGAINST = {"target": "baseline", "claim": None}
+CODEC = """
+    import zlib
+
+    def encode(data):
+        return data + zlib.crc32(data).to_bytes(4)
+
+    def decode(packet):
+        if zlib.crc32(packet[:-4]).to_bytes(4) != packet[-4:]:
+            raise ValueError("bad checksum")
+        return packet[:-4]
 """
 PROJECT = {
     "summaries/mean.md": "The paper averages uniform numbers.",
