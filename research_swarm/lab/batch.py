@@ -36,6 +36,7 @@ class Batch:
             self._earlier = {event.key: event for event in run.journal.find(ev.Executed) if event.ok}
         self._reported = self.submitted = 0
         self._hashes: dict[tuple[str, ...], str] = {}
+        self._shared: set[Path] = set()
         self._snapshots: dict[str, str] = {}
         self.results: dict[Job, JobResult] = dict(given)
         self.failures: dict[str, JobResult] = {}
@@ -87,13 +88,15 @@ class Batch:
         return False
 
     def _fill(self, job: Job, needs: Sequence[JobResult], folder: JobFolder) -> None:
-        copy_code(self._source, job.files, folder.work, folder.path.parent)
+        self._shared.update(copy_code(self._source, job.files, folder.work, folder.path.parent))
         outputs.drop_cut_row(folder.outputs)
         if needs:
             _lay_out_inputs(job, needs, folder.inputs)
 
     def _collect(self, ended: Submission) -> Job:
         job, error, metrics = ended.job, ended.folder.ending().error, {}
+        if any(files.identity(path.stat()) not in files.read_only_copies for path in self._shared):
+            error = error or "a job wrote to a large file of code/ or experiments/, which all jobs share; copy it first"
         try:
             if not error:
                 metrics = outputs.read_outputs(ended.folder.outputs, job.point, job.by, resumed=ended.resumed)

@@ -24,21 +24,23 @@ def fresh_copy(source: Path, paths: Iterable[str] = SOURCES) -> Iterator[Path]:
         yield copy
 
 
-def copy_code(source: Path, paths: Iterable[str], target: Path, shared: Path) -> None:
-    """A large file is read-only in the copy: it is a further name of one copy, which is kept in the folder `shared`."""
-    names = files.walk(source, paths)
+def copy_code(source: Path, paths: Iterable[str], target: Path, shared: Path) -> list[Path]:
+    """A large file is a further name of one read-only copy, which is kept in `shared`. Returns those copies."""
+    names, large = files.walk(source, paths), []
     for folder in {name.rpartition("/")[0] for name in names}:
         (target / folder).mkdir(parents=True, exist_ok=True)
     for original, copy in ((source / name, target / name) for name in names):
         with original.open("rb") as file:
             status, compiled = os.fstat(file.fileno()), file.read(4) in _COMPILED
         if status.st_size >= files.LARGE and not compiled:
-            files.share(_read_only_copy(original, shared), copy)
+            large.append(_read_only_copy(original, shared))
+            files.share(large[-1], copy)
         else:
             shutil.copy(original, copy)
         # Copying loses the order of times, and `make` must not take what an agent compiled for up to date.
         if compiled:
             os.utime(copy, (1e9, 1e9))
+    return large
 
 
 def _read_only_copy(original: Path, shared: Path) -> Path:

@@ -60,15 +60,17 @@ def test_a_large_file_is_hashed_once_and_no_job_can_change_it(project, monkeypat
     monkeypatch.setattr(files, "_TICK_NS", 0)
     hashed, digest = [], hashlib.file_digest
     monkeypatch.setattr(hashlib, "file_digest", lambda file, name: hashed.append(file.name) or digest(file, name))
-    spoils = """
-        first = open("code/weights.bin", "rb").read(1)[0]
-        os.chmod("code/weights.bin", 0o644)
-        open("code/weights.bin", "r+b").write(b"b")
-        metrics = {"error": mean([rng.random()]), "first": first}
+    reads = """
+        from average import mean
+        metrics = {"error": mean([rng.random()]), "first": open("code/weights.bin", "rb").read(1)[0]}
     """
-    bench = project(script(f"        from average import mean{spoils}"), {"code/weights.bin": "a" * 60_000}, jobs=1)
+    bench = project(script(reads), {"code/weights.bin": "a" * 60_000}, jobs=1)
     assert refusals([*bench.check("code"), *bench.check("experiment")]) == []
     assert bench.run.state.results.metrics["first"].values == [ord("a")] * 2
+    bench.write(
+        script('os.chmod("code/weights.bin", 0o644)\nopen("code/weights.bin", "r+b", 0).write(b"b")\nmetrics = {}')
+    )
+    assert "which all jobs share" in refusals(bench.check("experiment"))[0]
     weights = bench.run.workspace / "code/weights.bin"
     assert hashed.count(str(weights)) == 1 and weights.read_text() == "a" * 60_000
     weights.write_text("c" * 60_000)

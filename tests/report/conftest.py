@@ -14,8 +14,8 @@ from research_swarm.contracts.settings import Settings
 from research_swarm.demo import objective_of
 from research_swarm.lab.receipts import JobResult
 from research_swarm.lab.results import VALUES_CSV, compute, record_results
-from research_swarm.lab.values_file import write_values
 from research_swarm.lab.values import Values
+from research_swarm.lab.values_file import write_values
 from research_swarm.papers import find_papers, ingest
 from research_swarm.report import publish
 from research_swarm.report.sources import Sources
