@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -58,6 +59,17 @@ def test_the_commands_of_a_page_work_in_order(swarm, page):
     swarm.paper.rename(swarm.folder / "input/week_2/dice.md")
     for arguments, code in commands(page):
         swarm.cli(*arguments, typed="" if code else "a\n" * 5, code=code)
+
+
+@needs_sandbox
+def test_the_tutorial_goes_from_a_paper_to_a_repository_and_shows_what_the_user_sees(swarm):
+    said = "".join(swarm.cli(*given, typed="a\n" * 5, code=0).stdout for given, _ in commands("docs/tutorial.md"))
+    for line in "".join(blocks("docs/tutorial.md", "text")).splitlines():
+        assert all(cell in " ".join(said.split()) for cell in re.split(r"\s{2,}", line)), line
+    (make,) = re.findall(r"^make .*", "".join(blocks("docs/tutorial.md", "sh")), re.M)
+    env = swarm.env | {"PATH": f"{Path(sys.executable).parent}:{swarm.env['PATH']}"}
+    done = subprocess.run(shlex.split(make), cwd=swarm.folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @needs_sandbox
