@@ -44,10 +44,14 @@ def open_search(
     *,
     fresh: bool,
     notify: launch.Notify,
+    fields: Mapping[str, Any] = {},
 ) -> tuple[Run, Settings]:
-    """The experiment's search, new or ready to go on, and the settings of this launch."""
+    """The experiment's search, new or ready to go on, and the settings of this launch.
+
+    `fields` are those of `workflow.json` that the command line gives.
+    """
     project.load_env()
-    experiment = folder.load(root)
+    experiment = folder.load(root, fields)
     asked = _launch(experiment, limits)
     fixed = {"workflow": "optimize", "approval_mode": "validation-only", "max_attempts": 1}
     settings = project.settings({**flags, **fixed, "options": asked.model_dump()})
@@ -80,8 +84,11 @@ def open_search(
 
 def _launch(experiment: ExperimentFolder, limits: Mapping[str, Any]) -> Launch:
     setup = experiment.setup
-    with_agents = find_credentials() and (setup.editable or not setup.space)
-    asked = Launch.model_validate({"proposer": "agents" if with_agents else "optuna", **limits})
+    asked = Launch.model_validate(
+        {"proposer": "agents" if setup.editable and find_credentials() else "optuna", **limits}
+    )
+    if not setup.has_choices:  # agents would be paid for ideas that nothing could try
+        asked.proposer = "optuna"
     if asked.proposer == "agents":
         require_credentials()
     if asked.stop_on_target and setup.target is None:

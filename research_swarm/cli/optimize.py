@@ -25,10 +25,14 @@ from research_swarm.project import Project
 from research_swarm.store import run as runs
 from research_swarm.store.views import owning
 from research_swarm.workflows.optimize import cleaning
+from research_swarm.workflows.optimize.foreign import search_space
 from research_swarm.workflows.optimize.setup import Launch
 from research_swarm.workflows.optimize.state import SearchState
 
 _HEADLINES = {0: ("Searched", "green"), 1: ("Failed", "red"), 3: ("Paused", "yellow"), 130: ("Interrupted", "yellow")}
+_FIELDS = {"metric": "primary_metric", "execution_timeout_s": "timeout_s"}
+_FIELDS |= {name: name for name in ("command", "direction", "editable", "held_out")}
+"""For each flag that describes an experiment, its field in `workflow.json`."""
 
 
 def launch(project: Project, arguments: Namespace) -> int:
@@ -37,7 +41,12 @@ def launch(project: Project, arguments: Namespace) -> int:
     def notify(text: str) -> None:
         print(plain(text), flush=True, file=sys.stderr if "quiet" in given else sys.stdout)
 
-    if given.keys() & {"from_run", "metric", "direction"}:
+    fields = {name: given[flag] for flag, name in _FIELDS.items() if flag in given}
+    fields |= {"search_space": search_space(arguments.param)} if "param" in given else {}
+    if fields.keys() - {"timeout_s"} and not given.keys() & {"from_run", "experiment", "experiment_root"}:
+        raise UserError("These flags describe an experiment. Name it with --experiment-root DIR, or give --from-run.")
+    if "from_run" in given:
+        fields = {name: value for name, value in fields.items() if name not in ("primary_metric", "direction")}
         root = _from_run(project, arguments)
         notify(f"The experiment is in {short(root)}.")
     else:
@@ -46,7 +55,7 @@ def launch(project: Project, arguments: Namespace) -> int:
             optimize.provide(root, given.get("experiment", DEFAULT), notify)
     limits = {name: given[name] for name in Launch.model_fields if name in given}
     run, settings = optimize.open_search(
-        project, root, flags.changes(arguments), limits, fresh="fresh" in given, notify=notify
+        project, root, flags.changes(arguments), limits, fresh="fresh" in given, notify=notify, fields=fields
     )
     with run, ExitStack() as stack:
         if "no_frontend" not in given:

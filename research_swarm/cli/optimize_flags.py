@@ -78,9 +78,13 @@ def _add_launch(parser: ArgumentParser) -> None:
     flags.add_cluster(add)
     add("--quiet", action="store_true", help="print only a closing JSON object")
 
-    add = parser.add_argument_group("to make the experiment from a delivered run").add_argument
-    add("--from-run", metavar="RUN", help="an id, a path or latest")
-    add("--metric", metavar="NAME", help="one of its metrics")
+    add = parser.add_argument_group("for an experiment with no workflow.json").add_argument
+    add("--command", help="a shell command that prints the metric, with {NAME} for each parameter and {seed}")
+    add("--param", action="append", metavar="NAME=VALUES", help="LOW:HIGH[:log] or A,B,C, then perhaps @BASELINE")
+    add("--editable", action="append", metavar="FILE", help="a file that agents may change")
+    add("--held-out", metavar="COMMAND", help="a second command, which only the confirmation runs")
+    add("--from-run", metavar="RUN", help="make the experiment from this delivered run")
+    add("--metric", metavar="NAME", help="the name of the score")
     add("--direction", type=str.lower, choices=("minimize", "maximize"), help="which way is better")
     flags.add_runs_dir(parser)
 

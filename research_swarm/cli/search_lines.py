@@ -11,7 +11,9 @@ def search_lines(event: ev.Event) -> Iterator[tuple[str, str, str]]:
     match event:
         case se.Scored():
             who = f"Trial {event.trial}" if event.trial else "The baseline"
-            if event.purpose != "search":
+            if event.purpose == "held-out":
+                who += f", with the held-out command on seed {event.seed},"
+            elif event.purpose != "search":
                 who += f", on {'fresh ' if event.purpose == 'confirm' else ''}seed {event.seed},"
             if event.score is None:
                 yield "engine", f"{who} failed: {event.error}", "red"

@@ -22,6 +22,7 @@ from research_swarm.workflows.optimize.view import SearchView
 DEFAULT = "matmul"
 _LATEST, _ANCESTORS = 8, 4
 _STYLES = {"failed": "red", "running": "yellow", "halted": "dim", "confirmed": "green"}
+_MARKS = ("workflow.json", "evaluator.py", "journal")
 _NO_SEARCH = {"trials": 0, "baseline": None, "best": {"score": None, "params": None, "confirmed": False}}
 
 
@@ -30,13 +31,13 @@ def experiment_root(project: Project, arguments: Namespace) -> Path:
         return Path(arguments.experiment_root).resolve()
     name = getattr(arguments, "experiment", DEFAULT)
     places = [project.folder("experiments") / name, Path("experiments", name), Path(name)]
-    return next((place for place in places if (place / "workflow.json").is_file()), places[0]).resolve()
+    return next((place for place in places if any((place / mark).exists() for mark in _MARKS)), places[0]).resolve()
 
 
 def status(project: Project, arguments: Namespace) -> int:
     root = experiment_root(project, arguments)
     if not (run := current_search(root)):
-        if not (root / "workflow.json").is_file():
+        if not any((root / name).is_file() for name in _MARKS):
             raise UserError(f"There is no experiment at {root}. Name one with --experiment or --experiment-root.")
         print(json.dumps(_NO_SEARCH) if "json" in arguments else plain(f"{short(root)} has no search yet."))
         return 0
@@ -78,14 +79,15 @@ def facts(search: SearchState) -> list[Text]:
         lines |= {"Best": "the baseline; no trial beats it"} if best.number == BASELINE else _best(search, best)
     lines["Cost"] = f"${run.state.cost_usd:.2f}" if run.state.cost_usd else ""
     lines |= {"Report": short(report_of(run)), "Run": short(run.root)}
-    rows = [*lines.items(), *(("Next", step) for step in next_steps(run, run.status))]
+    mend = ["Mend the experiment, then launch again."] if run.status == "failed" and not best else []
+    rows = [*lines.items(), *(("Next", step) for step in mend or next_steps(run, run.status))]
     return [Text.assemble((f"{name:<10}", "dim"), plain(value.strip())) for name, value in rows if value]
 
 
 def _best(search: SearchState, best: Trial) -> dict[str, str]:
     verdict, folder, artifacts = best.verdict, summary.files_of(search, best), summary.artifacts_of(search, best)
     word = "confirmed" if verdict and verdict.confirmed else "not confirmed"
-    why = f"{verdict.reason} {summary.best_caution(search)}" if verdict else ""
+    why = f"{verdict.reason} {summary.best_caution(search)}" if verdict else summary.best_caution(search)
     return {
         "Best": f"{_score(best)} in trial {best.number}, {word}. {why}",
         "Chosen": best.test.reason if best.test else "",

@@ -8,7 +8,7 @@ from research_swarm.contracts.events import Event
 
 Params = dict[str, JsonValue]
 """The flat hypothesis object that a runner is given."""
-Purpose = Literal["baseline", "search", "shortlist", "confirm"]
+Purpose = Literal["baseline", "search", "shortlist", "confirm", "held-out"]
 
 
 class SearchPrepared(Event):

@@ -15,8 +15,8 @@ JUDGE = """
 """
 
 
-def write(text):
-    return [Call("Read", {"file_path": "solution.py"})], [Call("Write", {"file_path": "solution.py", "content": text})]
+def write(text, name="solution.py"):
+    return [Call("Read", {"file_path": name})], [Call("Write", {"file_path": name, "content": text})]
 
 
 def experiment(swarm):

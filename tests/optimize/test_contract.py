@@ -125,7 +125,7 @@ def test_the_first_result_counts():
     ("setup", "cause"),
     [
         ({"runner": {"command": "gone.py"}}, "gone.py"),
-        ({"runner": None}, "runner: Field required"),
+        ({"runner": None}, 'give either "runner"'),
         ({"private": ["answer.txt"]}, "answer.txt"),
         ({"privat": ["runner.py"]}, 'If you mean "private"'),
         ({"editable": ["../other"]}, "not a file or folder in"),

@@ -36,7 +36,7 @@ def verify_search(run: Run, *, rerun: bool, sandbox: Sandbox | None, scope: Scop
 
 def audit(search: SearchState) -> list[Outcome]:
     """Checks that each score is its receipt's, and that each verdict follows from the scores."""
-    runs = [run for trial in search.trials.values() for run in trial.runs if run.score is not None]
+    runs = [run for trial in search.trials.values() for run in (*trial.runs, *trial.held_out) if run.score is not None]
     faults = []
     for run in runs:
         try:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.lab import receipts
+from research_swarm.workflows.optimize.foreign import OPENEVOLVE_RUNNER
 from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial
 
 _BEST, _LATEST, _POSTS = 8, 12, 25
@@ -40,17 +41,17 @@ def _experiment(search: SearchState) -> list[str]:
     setup, noise = search.setup, search.noise
     spread = "does not vary with the seed" if not noise else f"has a standard deviation of {noise:.3g} over seeds"
     space = {name: values.model_dump(exclude_defaults=True) for name, values in setup.space.items()}
+    runner = setup.runner.command if setup.runner else f"`{setup.command}`"
+    runner = "evaluate(path) in evaluator.py" if runner == OPENEVOLVE_RUNNER.name else runner
     lines = [
         f"{setup.direction.capitalize()} {setup.primary_metric}.",
         "The baseline fails."
         if search.baseline is None
         else f"The baseline scores {search.baseline:.10g}, and {spread}.",
         "" if setup.target is None else f"The target is {setup.target:.10g}.",
-        f"The runner is {setup.runner.command.removeprefix(search.prepared.folder + '/')}, with {setup.timeout_s:g} s.",
+        f"The runner is {runner.removeprefix(search.prepared.folder + '/')}, with {setup.timeout_s:g} s.",
         f"Editable: {', '.join(setup.editable)}" if setup.editable else "No file is editable, so ideas are parameters.",
-        f"Parameters: {json.dumps(space)}"
-        if space
-        else "Parameters: whatever the runner reads from its hypothesis file.",
+        f"Parameters: {json.dumps(space)}" if space else "It declares no parameters, so ideas are changes to the code.",
         "Some files are private, so you see neither them nor a trial's output." if setup.private else "",
     ]
     return list(filter(None, lines))

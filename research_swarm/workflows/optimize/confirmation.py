@@ -33,8 +33,6 @@ def measure_baseline(search: SearchState, evaluator: Evaluator) -> None:
     evaluator.decide_on_private(baseline)
     missing = BASELINE_SEEDS - len(baseline.runs)
     evaluator.measure([(baseline, seed) for seed in evaluator.draw(missing)], "baseline")
-    if not baseline.scores:
-        search.run.notice(f"The baseline has no score, so no win can be confirmed: {baseline.error}")
 
 
 def conclude(search: SearchState, evaluator: Evaluator) -> None:
@@ -119,4 +117,10 @@ def _test(search: SearchState, evaluator: Evaluator, trial: Trial, reason: str =
         evaluator.measure([(one, seed) for one, seed in pairs if all(run.seed != seed for run in one.runs)], "confirm")
         if significance.nothing_varies(search, trial):
             break
+    if search.setup.held_out and significance.on_fresh_seeds(search, trial).confirmed:
+        for seeds in (test.seeds[: significance.STEADY_SEEDS], test.seeds):
+            pairs = [(one, seed) for seed in seeds for one in (trial, search.trials[BASELINE])]
+            evaluator.measure([(t, seed) for t, seed in pairs if all(r.seed != seed for r in t.held_out)], "held-out")
+            if all(map(significance.steady, significance.held_out_scores(search, trial))):
+                break
     journal.append(significance.judge(search, trial))

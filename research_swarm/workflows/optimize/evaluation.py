@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -35,6 +36,8 @@ class Evaluation:
     with_private: bool
     """Whether the runner's copy holds the private files. The verifier's always does."""
     provenance: Provenance
+    held_out: bool = False
+    """Whether the held-out command runs in place of the runner. No verifier follows it."""
     results: list[JobResult] = field(default_factory=list)
     """The runner's, then the verifier's. The last one decides."""
     _fixed: dict[str, object] = field(default_factory=dict)
@@ -51,7 +54,11 @@ class Evaluation:
     def start(self) -> Submission:
         setup, number = self.search.setup, self.started.trial
         flags = ["--run-id", f"trial-{number}-{uuid.uuid4().hex[:8]}", "--hypothesis-json", "{journal}/hypothesis.json"]
-        job = self._job("trial", setup.runner, [*flags, "--journal-root", "{journal}", *setup.domain_flags], {})
+        flags += ["--journal-root", "{journal}", *setup.domain_flags]
+        what, command = ("held-out", setup.held_out) if self.held_out else ("trial", setup.runner or setup.command)
+        job = (
+            self._job(what, command, flags, {}) if isinstance(command, Command) else self._shell_job(what, f"{command}")
+        )
         return self.queue.submit(job, self.provenance, self._fill_runner)
 
     def advance(self, ended: Submission) -> Submission | None:
@@ -62,13 +69,16 @@ class Evaluation:
             if failure := folder.ending().error:
                 last = stderr.strip().rpartition("\n")[2][:300]
                 raise Refusal(f"{failure}: {last}" if last and failure.startswith("exit code") else failure)
-            metrics = {"score": _verified_score(stdout) if verifying else self._runner_score(stdout, folder)}
+            metrics = {"score": _verified_score(stdout) if verifying else self._score(stdout, stderr, folder)}
             files.write(folder.outputs / "metrics.json", json.dumps(metrics))
         except (Refusal, PermissionError) as refusal:
             error = f"{'the verifier refused it, ' * verifying}{refusal}"
         self.results.append(self.queue.record(ended, metrics, error))
-        verifier = self.search.setup.verifier
-        return self._verify(verifier) if verifier and not (verifying or error) else None
+        return self._verify(self._verifier) if self._verifier and not (verifying or error) else None
+
+    @property
+    def _verifier(self) -> Command | None:
+        return None if self.held_out else self.search.setup.verifier
 
     def finish(self) -> "Evaluation":
         """Runs the evaluation to its end, on a queue that has nothing else."""
@@ -81,7 +91,10 @@ class Evaluation:
     def _fill_runner(self, folder: JobFolder) -> None:
         setup, started, root = self.search.setup, self.started, folder.work / self.search.prepared.folder
         edited = started.code != self.search.prepared.code
-        self._lay_out(folder, [*(() if self.with_private else setup.private), *(setup.editable if edited else ())])
+        self._lay_out(
+            folder,
+            [*(() if self.with_private or self.held_out else setup.private), *(setup.editable if edited else ())],
+        )
         if edited:
             self.queue.lab.run.snapshots.extract(started.snapshot, root, setup.editable)
         editable = [f"{self.search.prepared.folder}/{name}" for name in setup.editable]
@@ -89,6 +102,15 @@ class Evaluation:
         params = started.params | {name: self.seed for name in setup.search_space if name.lower() in SEED_NAMES}
         for place in (root / "journal", folder.outputs):
             files.write(place / "hypothesis.json", json.dumps(params))
+
+    def _score(self, stdout: str, stderr: str, job: JobFolder) -> float:
+        if not (setup := self.search.setup).command:
+            return self._runner_score(stdout, job)
+        # A plain script rewrites the files that a run by hand left, so only programs must stay as they are.
+        for name in (name for name in self._fixed if name.endswith((".py", ".sh"))):
+            if _stamp(job.work / name) != self._fixed[name]:
+                raise Refusal(f"it changed a file that is not editable: {name}")
+        return output.printed_score(setup.primary_metric, stdout, stderr)
 
     def _runner_score(self, stdout: str, job: JobFolder) -> float:
         """Reads the runner's score, and puts its artifacts among the job's outputs."""
@@ -111,7 +133,7 @@ class Evaluation:
             stale = {copy / name for name in self._fixed.keys() - changed}
             files.copy(folder, (name for name in files.walk(folder) if folder / name not in stale), kept)
         best = (output.summary_in(kept) or {}).get("best", printed.get("best"))
-        return output.score_of(best, verified_later=bool(self.search.setup.verifier))
+        return output.score_of(best, verified_later=bool(self._verifier))
 
     def _verify(self, verifier: Command) -> Submission:
         artifacts, saved = self.results[0].outputs / ARTIFACTS, f"journal/{ARTIFACTS}"
@@ -142,6 +164,25 @@ class Evaluation:
             self.seed,
             timeout=setup.timeout_s,
             env={"PYTHONPATH": str(work)},
+            readable=readable,
+        )
+
+    def _shell_job(self, what: str, command: str) -> Job:
+        """A plain command, in the experiment's folder. Each parameter's value is one word of it."""
+        setup = self.search.setup
+        seeds = {name: self.seed for name in ("seed", *setup.search_space) if name.lower() in SEED_NAMES}
+        words = {
+            n: shlex.quote(v if isinstance(v, str) else json.dumps(v)) for n, v in (self.started.params | seeds).items()
+        }
+        filled = re.sub(r"(?<!\$)\{([\w.-]+)\}", lambda m: words.get(m[1], m[0]), command)
+        python, readable = interpreter(setup.venv)
+        path = f'PATH={shlex.quote(str(Path(python).parent))}:"$PATH"; ' * bool(readable)
+        return Job(
+            f"{what} {self.started.trial}",
+            f"cd {shlex.quote(self.search.prepared.folder)}; {path}{filled}",
+            self.seed,
+            timeout=setup.timeout_s,
+            env={"PYTHONPATH": f"{JOB}/work"},
             readable=readable,
         )
 

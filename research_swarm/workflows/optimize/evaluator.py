@@ -18,7 +18,7 @@ from research_swarm.workflows.optimize.evaluation import SOURCE, Evaluation
 from research_swarm.workflows.optimize.places import experiment_of
 from research_swarm.workflows.optimize.state import SearchState, Trial, candidate_key
 
-_LABELS = {"baseline": "baseline", "shortlist": "shortlist", "confirm": "fresh seeds"}
+_LABELS = {"baseline": "baseline", "shortlist": "shortlist", "confirm": "fresh seeds", "held-out": "held-out"}
 
 
 class Evaluator:
@@ -48,6 +48,7 @@ class Evaluator:
 
     def start(self, trial: Trial, seed: int, purpose: se.Purpose) -> None:
         evaluation = self._evaluation(trial, seed, not self.search.setup.verifier or self.search.private_shared)
+        evaluation.held_out = purpose == "held-out"
         self._running[evaluation.start()] = evaluation, purpose
 
     def poll(self, seconds: float = 0.1) -> None:

@@ -13,7 +13,10 @@ from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial
 
 DEFAULT_STEPS = 100
 """The trials of a launch that names no limit."""
-HOPELESS_AFTER = 20
+NOTHING_TO_SEARCH = (
+    'There is nothing to vary. Add a "search_space" to workflow.json (or give --param), or list the files that agents '
+    'may change as "editable" (or give --editable).'
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,10 +170,10 @@ class Manager:
             return f"The best did not improve in {launch.plateau_steps} steps."
         if launch.max_seconds is not None and state.seconds + time.time() - state.counted_to >= launch.max_seconds:
             return f"It has had the {launch.max_seconds:g} s of --completion-max-seconds."
-        if self._room <= 0:
+        if self._room <= 0 and search.setup.has_choices:
             return min(self._limits, key=self._limits.__getitem__)
-        if best is None and search.finished - self._began_at >= HOPELESS_AFTER:
-            return f"The baseline and {HOPELESS_AFTER} trials all failed."
         with self._run.journal.reading():
             idle = not (self._evaluator.running or self._unfinished or any(idea.params for idea in search.waiting))
+        if not search.setup.has_choices and (self._room <= 0 or (idle and search.finished)):
+            return NOTHING_TO_SEARCH
         return self._proposer.exhausted if idle else ""

@@ -18,6 +18,7 @@ from research_swarm.store.views import owning
 from research_swarm.workflows.optimize.evaluation import SOURCE, interpreter
 from research_swarm.workflows.optimize.folder import WORKFLOW, ExperimentFolder
 from research_swarm.workflows.optimize.places import current_search
+from research_swarm.workflows.optimize.setup import Command, Setup
 from research_swarm.workflows.optimize.state import SearchState
 from research_swarm.workflows.optimize.worktrees import code_hash
 
@@ -43,6 +44,9 @@ def begin(run: Run, experiment: ExperimentFolder, notify: Callable[[str], None])
     )
     if setup.venv and interpreter(setup.venv)[0] == "python":
         notify(f"There is no Python in the venv {setup.venv}, so trials use the engine's.")
+    if setup.command and setup.space:
+        scales = "".join(f" {name} is searched on a log scale." for name, one in setup.space.items() if one.log)
+        notify(f"The baseline has {json.dumps(setup.defaults)}; --param NAME=...@VALUE sets another.{scales}")
     if seeds := [name for name in setup.search_space if name not in setup.space]:
         notify(f"The parameter {seeds[0]} is not searched but set to SEED, since another seed is no improvement.")
 
@@ -53,7 +57,8 @@ def earlier_search(experiment: ExperimentFolder, fresh: bool, notify: Callable[[
         return None
     changed, added = ([], []) if fresh else _changes(run, experiment)
     owned, scored = run.has_owner, SearchState(run).best
-    if not (owned or fresh or changed or (added and not scored)):
+    failed = "baseline" in run.state.stages and run.state.stages["baseline"].status == "failed"
+    if not (owned or fresh or changed or ((added or failed) and not scored)):
         if added:
             notify(f"The search goes on without the new {', '.join(added[:5])}. To include it, give --fresh.")
         return run
@@ -83,11 +88,23 @@ def _changes(run: Run, experiment: ExperimentFolder) -> tuple[list[str], list[st
     if data := experiment.data and experiment.data.resolve():
         found = files.hashes(data) if data.is_dir() else {experiment.data.name: files.sha256(data)}
         now |= {files.as_text(f"data/{name}"): sha for name, sha in found.items()}
-    with suppress(ValueError):  # the search's own copy is damaged, which counts as a change
+    with suppress(ValueError, UserError):  # there is no such file, or its copy is damaged, which counts as a change
         if rules(run.root / source / prepared.folder / WORKFLOW) == rules(experiment.root / WORKFLOW):
             now[WORKFLOW] = then[WORKFLOW]
     different = files.differences(then, now)
-    return [name for name in different if name in then], [name for name in different if name not in then]
+    old, new = (_flags(setup) for setup in (Setup.model_validate(prepared.setup), experiment.setup))
+    flags = [] if WORKFLOW in different else [flag for flag in old if old[flag] != new[flag]]
+    return [*flags, *(name for name in different if name in then)], [name for name in different if name not in then]
+
+
+def _flags(setup: Setup) -> dict[str, object]:
+    """What the command line can change, and what scores depend on."""
+    scripts = [one.args if isinstance(one, Command) else one for one in (setup.runner, setup.held_out)]
+    return {
+        **{"--command": setup.command, "--metric": setup.primary_metric if setup.command else scripts[0]},
+        **{"--direction": setup.direction, "--param": setup.search_space, "--editable": setup.editable},
+        "--held-out": scripts[1],
+    }
 
 
 def reopen(run: Run, experiment: ExperimentFolder) -> None:

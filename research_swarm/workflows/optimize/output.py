@@ -11,6 +11,8 @@ from research_swarm.store import files, handins
 ARTIFACTS = ("best.ir", "best.npy", "best.json", "summary.json")
 """The first of these that exists is what a verifier is given."""
 _OPENING = re.compile(r'\{\s*"')
+_NUMBER = r"[-+]?(?:\d+(?:,\d+)+(?:\.\d+)?|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?)\b)"
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _MAX_FALSE_STARTS = 2000
 _LARGEST = 1e150
 """Beyond this, a variance would overflow."""
@@ -28,6 +30,18 @@ def result_in(stdout: str, *keys: str) -> dict[str, Any]:
             if found.keys() & set(keys):
                 return dict(found)
     raise Refusal(f"it printed no JSON object with {' or '.join(keys)}")
+
+
+def printed_score(name: str, *logs: str) -> float:
+    """The last `name: number` or `name=number` of the first log that has one."""
+    pattern = rf"""(?<![\w./@-]){re.escape(name)}["']?[ \t]*[:=][ \t]*["']?(?:[\w.]+\()?({_NUMBER})"""
+    for log in logs:
+        if found := re.findall(pattern, _COLOUR.sub("", log)):
+            if "," in found[-1]:
+                raise Refusal(f"it printed {name} as {found[-1]}, whose comma is ambiguous. Print a plain number")
+            return score_of({"score": float(found[-1])})
+    last = next((log.strip().splitlines()[-1] for log in logs if log.strip()), "")
+    raise Refusal(f"it printed no `{name}: number` or `{name}=number`" + (last and f". Its last line: {last[:200]}"))
 
 
 def summary_in(artifacts: Path) -> dict[str, Any] | None:

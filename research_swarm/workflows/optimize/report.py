@@ -108,7 +108,13 @@ def _test(search: SearchState, trial: Trial) -> Markup:
         if seed in ours and seed in theirs
     ]
     heading = Markup("<h3>Trial {}</h3><p>{} {}</p>").format(trial.number, trial.test.reason, trial.verdict.reason)
-    return heading + page.table(["Seed", f"Trial {trial.number}", "Baseline", "Receipts"], rows)
+    held_out = [
+        [f"{ours.seed}, held-out", *(run.error or _number(run.score) for run in (ours, theirs)), ours.receipts[0]]
+        for ours in trial.held_out
+        for theirs in search.trials[BASELINE].held_out
+        if ours.seed == theirs.seed
+    ]
+    return heading + page.table(["Seed", f"Trial {trial.number}", "Baseline", "Receipts"], [*rows, *held_out])
 
 
 def _board(search: SearchState) -> Markup:

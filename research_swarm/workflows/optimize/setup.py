@@ -96,7 +96,11 @@ class Setup(Record):
     primary_metric: str = "score"
     target: float | None = None
     stochastic: bool = False
-    runner: Command
+    runner: Command | None = None
+    command: str | None = Field(default=None, min_length=1)
+    """In place of a runner, a shell command that prints `primary_metric`, with `{name}` for each parameter."""
+    held_out: str | Command | None = None
+    """Another runner, or beside `command` another command, which only the confirmation runs."""
     verifier: Command | None = None
     search_space: dict[str, Dimension] = Field(default_factory=dict)
     editable: list[str] = Field(default_factory=list)
@@ -121,6 +125,25 @@ class Setup(Record):
             raise ValueError(f'it has the direction {fields["direction"]!r}. Write "maximize" or "minimize".')
         fields["direction"] = "maximize" if direction == "maximize" else "minimize"
         return fields | {n: [fields[n]] for n in ("editable", "private", "include") if isinstance(fields.get(n), str)}
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if bool(self.runner) == bool(self.command):
+            raise ValueError('give either "runner", a Python script, or "command", a shell command')
+        if self.command:
+            if self.verifier or isinstance(self.held_out, Command):
+                raise ValueError('a "command" takes no verifier, and its "held_out" is a shell command too')
+            if unused := [name for name in self.search_space if f"{{{name}}}" not in self.command]:
+                raise ValueError(f"the command has no {{{unused[0]}}}, so that parameter would change nothing")
+            words = re.findall(r"(?<=[\s=])\{([\w.-]+)\}(?!\S)", f"{self.command} {self.held_out or ''}")
+            if unknown := [word for word in words if word not in (*self.search_space, "seed")]:
+                raise ValueError(f"the command has {{{unknown[0]}}}, which is no parameter (--param)")
+        return self
+
+    @property
+    def has_choices(self) -> bool:
+        """Whether there is anything to search."""
+        return bool(self.space or self.editable)
 
     @property
     def space(self) -> dict[str, Dimension]:

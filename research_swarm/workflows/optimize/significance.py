@@ -45,6 +45,37 @@ def nothing_varies(search: SearchState, trial: Trial) -> bool:
 
 
 def judge(search: SearchState, trial: Trial) -> se.ConfirmationEnded:
+    """A win on fresh seeds must also hold with the held-out command, if there is one."""
+    verdict = on_fresh_seeds(search, trial)
+    if verdict.confirmed and search.setup.held_out:
+        verdict.confirmed, reason = _on_held_out(search, trial)
+        verdict.reason += f" {reason}"
+    return verdict
+
+
+def held_out_scores(search: SearchState, trial: Trial) -> list[list[float | None]]:
+    """The trial's and the baseline's, each in the order of the test's seeds."""
+    assert trial.test
+    found = [{run.seed: run.score for run in one.held_out} for one in (trial, search.trials[BASELINE])]
+    return [[scores[seed] for seed in trial.test.seeds if seed in scores] for scores in found]
+
+
+def _on_held_out(search: SearchState, trial: Trial) -> tuple[bool, str]:
+    assert trial.test
+    for who, one in (("it", trial), ("the baseline", search.trials[BASELINE])):
+        if errors := [run.error for run in one.held_out if run.error and run.seed in trial.test.seeds]:
+            return False, f"But with the held-out command {who} failed: {errors[0]}"
+    ours, theirs = ([score or 0.0 for score in scores] for scores in held_out_scores(search, trial))
+    gains = [0.0 if steady(pair) else search.setup.gain(*pair) for pair in zip(ours, theirs, strict=True)]
+    found = f"{statistics.mean(ours):.7g} against the baseline's {statistics.mean(theirs):.7g}"
+    if sum(gains) <= 0:
+        return False, f"But with the held-out command it scores {found}, so the gain may be overfitting."
+    if not (steady(ours) and steady(theirs)) and (p := sign_flip_p(gains)) > trial.test.level:
+        return False, f"But its lead with the held-out command, {found}, could be luck (p = {p:.2g})."
+    return True, f"It wins with the held-out command too, by {found}."
+
+
+def on_fresh_seeds(search: SearchState, trial: Trial) -> se.ConfirmationEnded:
     """The verdict from the fresh seeds alone: the scores by which the trial was chosen are partly luck."""
     assert trial.test
     baseline = _until_verdict(search.trials[BASELINE], trial)

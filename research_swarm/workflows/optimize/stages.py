@@ -12,6 +12,7 @@ from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.workflow import Stage, Workflow
 from research_swarm.engine.context import Context
 from research_swarm.lab.queue import recorded_queue
+from research_swarm.lab.receipts import load_result
 from research_swarm.workflows.optimize import confirmation
 from research_swarm.workflows.optimize.audit import verify_search
 from research_swarm.workflows.optimize.evaluator import Evaluator, search_lab
@@ -42,11 +43,13 @@ def confirm(context: Context) -> None:
         confirmation.conclude(evaluator.search, evaluator)
 
 
-def some_score(context: Context) -> Outcome:
-    found = SearchState(context.run)
-    if found.best:
+def baseline_scores(context: Context) -> Outcome:
+    """Without a baseline no win could be confirmed, and the trials would most likely fail as it does."""
+    baseline = SearchState(context.run).trials[BASELINE]
+    if baseline.scores:
         return Outcome.passed()
-    return Outcome.failed(f"No execution gave a score. The baseline's fault: {found.trials[BASELINE].error}")
+    log = load_result(context.run, baseline.runs[0].receipts[-1]).log_ends(1200)
+    return Outcome.failed(f"It failed all {len(baseline.runs)} times, so nothing is searched: {baseline.error}\n{log}")
 
 
 def publish(context: Context) -> None:
@@ -80,9 +83,9 @@ def _proposer(context: Context, evaluator: Evaluator, launch: Launch) -> Propose
 WORKFLOW = Workflow(
     "optimize",
     [
-        Stage("baseline", run=measure_baseline, gate=False),
+        Stage("baseline", run=measure_baseline, checks=[baseline_scores], gate=False),
         Stage("search", run=search, gate=False),
-        Stage("confirm", run=confirm, checks=[some_score], gate=False),
+        Stage("confirm", run=confirm, gate=False),
     ],
     revise_from="search",
     publish=publish,

@@ -20,6 +20,8 @@ BASELINE = 0
 class Trial:
     started: se.TrialStarted
     runs: list[se.Scored] = field(default_factory=list)
+    held_out: list[se.Scored] = field(default_factory=list)
+    """The held-out command's scores, which are kept apart since they measure something else."""
     test: se.ConfirmationStarted | None = None
     verdict: se.ConfirmationEnded | None = None
     halted: bool = False
@@ -184,7 +186,7 @@ class SearchState:
 
     def _take_score(self, event: se.Scored) -> None:
         trial = self.trials[event.trial]
-        trial.runs.append(event)
+        (trial.held_out if event.purpose == "held-out" else trial.runs).append(event)
         self.seeds.add(event.seed)
         self.finished += event.purpose == "search"
         if event.score is not None and event.purpose in ("baseline", "search"):

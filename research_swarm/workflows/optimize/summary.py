@@ -27,7 +27,14 @@ def baseline_caution(search: SearchState) -> str:
 
 def best_caution(search: SearchState) -> str:
     best = search.best
-    return dominance(best.fresh_scores, f"the mean of trial {best.number}") if best and best.verdict else ""
+    if not best:
+        return ""
+    own = best.started.code != search.prepared.code and not search.setup.verifier
+    cautions = [
+        dominance(best.fresh_scores, f"the mean of trial {best.number}") if best.verdict else "",
+        "Its edited code reported its own score, with no verifier, and could have swayed it. Read the diff." * own,
+    ]
+    return " ".join(filter(None, cautions))
 
 
 def files_of(search: SearchState, trial: Trial) -> Path:

@@ -77,7 +77,7 @@ class SearchView:
         with self._run.journal.reading():
             search = self._current()
             trial = search.trial(number)
-            row, runs = _row(trial, self._run.has_owner), list(trial.runs)
+            row, runs = _row(trial, self._run.has_owner), [*trial.runs, *trial.held_out]
             old, new = search.trials[trial.started.parent].started.snapshot, trial.started.snapshot
         names = (f"results/receipts/{name}.json" for name in (runs[0].receipts if runs else ()))
         receipts = [found for name in names if (found := handins.load_if_valid(self._run.workspace, name, Receipt))]
