@@ -18,6 +18,7 @@ from research_swarm.engine import rollback as going_back
 from research_swarm.engine.engine import Engine
 from research_swarm.engine.graph import require_known
 from research_swarm.engine.questions import Person, nobody
+from research_swarm.lab import leftovers
 from research_swarm.project import Project
 from research_swarm.project.team import saved_team
 from research_swarm.store.files import as_text
@@ -109,10 +110,11 @@ def rollback(run: Run, to: str, workflow: Workflow | None = None) -> None:
 
 
 def stop(run: Run) -> None:
-    """Asks the owner to stop, as Ctrl-C would."""
-    if not run.has_owner:
+    """Asks the owner to stop, as Ctrl-C would. With no owner, cancels the jobs that were left on a cluster."""
+    if run.has_owner:
+        run.journal.append(ev.StopRequested())
+    elif not leftovers.cancel(run):
         raise UserError(f"The run {run.root.name} is not running.")
-    run.journal.append(ev.StopRequested())
 
 
 def resume_detached(project: Project, run: Run, flags: Sequence[str] = ()) -> None:

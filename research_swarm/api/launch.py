@@ -203,6 +203,7 @@ async def drive(project: Project, run: Run, session: Session) -> Result:
         if unfinished or any(name in run.state.files and not (run.root / name).exists() for name in PAGES):
             stages = _resolve(workflow, team, settings, session.until).values()
             sandbox = preflight(settings, stages if unfinished else (), session.env)  # a report needs no model
+            run.choose_journal_mode(settings)
             run.journal.append(ev.RunResumed(settings=settings, sandboxed=sandbox.kind != "none"))
             if sandbox.kind == "none":
                 asked = "" if settings.no_sandbox else " Every command and execution is put to you first."

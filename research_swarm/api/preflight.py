@@ -46,7 +46,10 @@ def preflight(settings: Settings, stages: Collection[Stage], env: Mapping[str, s
     require_git()
     base_python(settings.python)
     mounts(settings)
-    require_executor(settings)
+    if settings.slurm_args and settings.executor is None:
+        raise UserError("--slurm-args is for jobs on Slurm. Give --executor slurm too.")
+    if stages:
+        require_executor(settings)
     if any("artifacts/paper.pdf" in stage.writes for stage in stages):
         require_paper_extra()
     return sandbox

@@ -71,6 +71,7 @@ class Options(TypedDict, total=False):
     mounts: list[str]
     hf_cache: bool
     executor: str
+    slurm_args: str
     execution_timeout_s: float
     """As `--job-timeout`. The next two are `--job-memory` and `--mutation-budget`."""
     execution_memory_mb: int

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 
+from research_swarm.cli.flags import joined
 from research_swarm.cli.parser import build_parser
 from research_swarm.cli.text import plain
 from research_swarm.contracts.errors import Paused, UserError
@@ -26,7 +27,7 @@ def main(argv: Sequence[str] | None = None, *, project: Path | None = None) -> i
             reconfigure(errors="replace")
     arguments = Namespace(quiet="--quiet" in (sys.argv if argv is None else argv))
     try:
-        arguments = build_parser().parse_args(argv)
+        arguments = build_parser().parse_args(joined(sys.argv[1:] if argv is None else argv))
         from research_swarm.project import Project
 
         command = resolve_name(f"research_swarm.cli.{arguments.handler}")

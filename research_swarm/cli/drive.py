@@ -66,7 +66,9 @@ async def _until_signal(project: Project, run: Run, session: launch.Session) -> 
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *hangup) as signals:
 
         async def watch() -> None:
-            await anext(signals)
+            # Only a person's stop cancels jobs on a cluster. They outlast a hang-up or a shutdown.
+            if await anext(signals) == signal.SIGINT and run.in_place:
+                run.journal.append(ev.StopRequested())
             tasks.cancel_scope.cancel()
 
         try:

@@ -19,8 +19,9 @@ _PERMISSION_MODES = {
     "plan": "deny",
 }
 _SETTINGS = ("approval_mode", "bash", "network", "no_sandbox", "jobs", "budget", "max_attempts", "timeout", "model",
-             "model_wait", "follow_up_rounds", "executor", "ray", "cpus", "gpus", "require", "allow_hosts", "python", "mounts",
-             "hf_cache", "execution_timeout_s", "execution_memory_mb", "mutation_budget_s")  # fmt: skip
+             "model_wait", "follow_up_rounds", "executor", "ray", "cpus", "gpus", "require", "allow_hosts", "python",
+             "mounts", "hf_cache", "slurm_args", "execution_timeout_s", "execution_memory_mb",
+             "mutation_budget_s")  # fmt: skip
 _FLAGS = {
     "allow_hosts": "allow-host",
     "mounts": "mount",
@@ -78,7 +79,7 @@ def add_driving(parser: ArgumentParser) -> None:
     add("--permission-mode", choices=_PERMISSION_MODES, metavar="MODE", help="Claude Code's name for a --bash mode")
     add("--network", action="store_true", help="give commands and experiments the network")
     add("--no-sandbox", action="store_true", help="execute the agents' code unconfined")
-    add("--jobs", type=int, metavar="N", help="jobs at a time (default: 1)")
+    add("--jobs", type=int, metavar="N", help="jobs at a time (default: 1; on Slurm, 100)")
     add("--budget", type=float, metavar="USD", help="for the whole run, resumes included")
     add("--max-attempts", type=int, metavar="N", help="refused hand-ins in a stage before the run fails")
     add("--follow-up-rounds", type=int, metavar="N", help="looks that the experimenter gets at its results")
@@ -121,6 +122,7 @@ def add_cluster(add: Any) -> None:
     add("--job-timeout", dest="execution_timeout_s", type=float, metavar="S", help="for one job (default: 3600)")
     add("--job-memory", dest="execution_memory_mb", type=int, metavar="MB", help="for one job (default: 16384)")
     add("--executor", choices=EXECUTORS, help="where jobs run (default: local, or ray with --ray)")
+    add("--slurm-args", metavar="TEXT", help="further arguments of sbatch, such as a partition")
     add("--ray", metavar="ADDRESS", help="run jobs on this Ray cluster")
     add("--cpus", type=float, metavar="N", help="what one job needs of the cluster (default: 1)")
     add("--gpus", type=float, metavar="N", help="likewise (default: 0)")
@@ -139,6 +141,12 @@ def _controller(text: str) -> tuple[str, str]:
     if not stage or name not in CONTROLLERS:
         raise argparse.ArgumentTypeError(f"{text!r} is not {_either([f'STAGE={name}' for name in CONTROLLERS])}")
     return stage, name
+
+
+def joined(words: Sequence[str]) -> list[str]:
+    """Lets the text after --slurm-args begin with a dash, which argparse would take for a flag."""
+    rest = iter(words)
+    return [f"{word}={next(rest, '')}" if word == "--slurm-args" else word for word in rest]
 
 
 def changes(arguments: Namespace) -> dict[str, Any]:

@@ -119,6 +119,10 @@ def _add_looking(commands: Any) -> None:
     status.add_argument("--json", action="store_true", help="print the run's manifest")
     status.add_argument("--wait", type=float, metavar="S", help="first wait up to S seconds for it to stop or to ask")
 
+    logs = command(commands, "logs", "logs:logs", "print each job's state, the end of its log and its latest row")
+    flags.add_run(logs)
+    logs.add_argument("--follow", "-f", action="store_true", help="go on while the run or its jobs are at work")
+
     room = command(commands, "room", "room:room", "watch and steer every run in one browser page")
     room.add_argument("--port", type=int, metavar="N", help="default: 5176, or a free one if that is taken")
     room.add_argument("--no-browser", action="store_true", help="only print the address")

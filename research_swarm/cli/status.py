@@ -4,17 +4,23 @@ import json
 import time
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from research_swarm.cli.finding import find_run, runs_dir
-from research_swarm.cli.text import one_line, plain
+from research_swarm.cli.text import duration, one_line, plain
 from research_swarm.contracts.errors import UserError
+from research_swarm.contracts.handins import PLAN, Plan
 from research_swarm.project import Project
+from research_swarm.store import handins
 from research_swarm.store.manifest import manifest
 from research_swarm.store.run import Run, list_runs
 from research_swarm.workflows import traits
 
+if TYPE_CHECKING:
+    from research_swarm.lab.progress import Jobs
+
 _RUNS_LISTED = 10
+_JOBS_LISTED = 12
 
 
 def status(project: Project, arguments: Namespace) -> int:
@@ -28,11 +34,13 @@ def status(project: Project, arguments: Namespace) -> int:
         while time.monotonic() < deadline and run.status == "running" and not run.state.questions:
             time.sleep(0.2)
             run.journal.refresh()
-        found = manifest(run)
+        found, jobs = manifest(run), _jobs(run)
         if "json" in arguments:
+            if jobs:
+                found |= {"jobs": [job.as_json() for job in jobs.listed(1000)], "seconds_left": jobs.seconds_left}
             print(json.dumps(found, indent=2))
         else:
-            _show(run, found, recent)
+            _show(run, found, recent, jobs)
             if traits(run.state.settings).trials:
                 from research_swarm.cli.search_status import show
 
@@ -40,7 +48,16 @@ def status(project: Project, arguments: Namespace) -> int:
     return 0
 
 
-def _show(run: Run, found: dict[str, Any], recent: list[Path]) -> None:
+def _jobs(run: Run) -> "Jobs | None":
+    """The run's jobs, unless it has none that is unfinished."""
+    if not any(run.private.glob("jobs/[!.]*/*")):
+        return None
+    from research_swarm.lab.progress import Jobs
+
+    return Jobs(run)
+
+
+def _show(run: Run, found: dict[str, Any], recent: list[Path], jobs: "Jobs | None") -> None:
     from research_swarm.cli.closing import next_steps
     from research_swarm.cli.sections import question_panel, table
     from research_swarm.cli.view import make_console
@@ -61,6 +78,17 @@ def _show(run: Run, found: dict[str, Any], recent: list[Path]) -> None:
             head = ["", "", ""]
         rows += [head] if head[0] else []
     console.print(table(["Stage", "Status", "Attempts", "Role", "Cost", "Tokens in", "Tokens out"], rows))
+    if found["verdicts"]:
+        plan = handins.load_if_valid(run.workspace, PLAN, Plan)
+        texts = {hypothesis.id: one_line(hypothesis.text, 100) for hypothesis in plan.hypotheses} if plan else {}
+        rows = [[name, verdict, texts.get(name, "")] for name, verdict in found["verdicts"].items()]
+        console.print("", table(["Hypothesis", "Verdict", "Text"], rows))
+    if jobs and jobs.counts:
+        from research_swarm.cli.logs import row_of, standing, state_of
+
+        listed = jobs.listed(_JOBS_LISTED)[: 2 * _JOBS_LISTED]
+        rows = [[j.label, state_of(j), "" if j.seconds is None else duration(j.seconds), row_of(j)] for j in listed]
+        console.print("", table(["Job", "State", "Time", "Latest row"], rows), standing(jobs))
     for line in filter(None, [found["last_error"], *(f"Open finding: {text}" for text in found["open_findings"])]):
         console.print(plain(line))
     for question in found["questions"]:

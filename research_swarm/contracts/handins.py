@@ -202,6 +202,12 @@ class Trace(Record):
     """only for other languages than Python"""
 
 
+class Resources(Record):
+    cpus: float = Field(default=1, gt=0)
+    memory_gb: float = Field(default=0, ge=0)
+    gpus: float = Field(default=0, ge=0)
+
+
 class Experiment(Record):
     name: Text
     command: Text
@@ -219,6 +225,8 @@ class Experiment(Record):
     """true for one job a point, not one a seed"""
     inputs: list[Text] | None = None
     """patterns of the only files that it sees; by default those that its script names"""
+    resources: Resources | None = None
+    """what one job needs"""
 
     @field_validator("grid", "by", "needs", "once", mode="before")
     @classmethod

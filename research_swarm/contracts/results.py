@@ -36,6 +36,12 @@ class Receipt(Record):
     """The receipts of the jobs whose outputs it was given."""
     resumed: bool = False
     """Whether it went on from a checkpoint."""
+    starts: int = 1
+    """How often it was started. `started_at` and `seconds` are of the last time."""
+    device: str = ""
+    """`CPU`, or the GPUs that it was given."""
+    node: str = ""
+    """On Slurm, the node's name and the job's number."""
     snapshot: str
     """The commit, in the run's snapshots, that holds exactly the files that the job saw."""
     code_hash: str

@@ -49,6 +49,8 @@ class Settings(Record):
     """Whether commands may read the user's Hugging Face cache."""
     executor: str | None = None
     """Where jobs run. By default on Ray if `ray` is given, and otherwise on this machine."""
+    slurm_args: str = ""
+    """Further arguments of `sbatch`."""
     ray: str | None = None
     """The address of a Ray cluster."""
     cpus: float = Field(default=1.0, ge=0)

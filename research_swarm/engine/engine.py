@@ -23,7 +23,7 @@ from research_swarm.engine.questions import Person, Questions, nobody
 from research_swarm.engine.rollback import finish_rollback, notice_changes
 from research_swarm.engine.stage_loop import StageLoop
 from research_swarm.engine.tools import standard_tools
-from research_swarm.lab import receipts
+from research_swarm.lab import leftovers, receipts
 from research_swarm.lab.lab import Lab
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store.run import Run
@@ -72,6 +72,9 @@ class Engine:
         finally:
             self._lab.stop.set()
             await self._agents.close()
+            self._lab.wait_for_jobs()
+            if self.run.state.stop_requested:
+                leftovers.cancel(self.run)
             stopped = self._moved() or stopped or self._interrupted()
             self.run.journal.append(ev.RunStopped(status=stopped.status, error=stopped.error))
 
@@ -97,6 +100,7 @@ class Engine:
     def _prepare(self) -> None:
         finish_rollback(self.run, self._workflow)
         receipts.sweep(self.run)
+        leftovers.take_up(self._lab)
         sources = [f"workspace/sources/{path.name}" for path in self.run.workspace.glob("sources/S*")]
         self.run.record(["workspace/papers", "team", *sources], only_new=True)
 
@@ -184,6 +188,7 @@ class Engine:
     def _publish(self) -> None:
         from research_swarm.report import keep_delivered, publish
 
+        leftovers.discard(self.run)
         keep_delivered(self.run)
         if self._workflow.publish:
             self._workflow.publish(self._context(""))

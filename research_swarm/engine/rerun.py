@@ -18,6 +18,7 @@ from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.points import describe, named
 from research_swarm.contracts.results import Receipt, Results
 from research_swarm.lab.batch import Batch
+from research_swarm.lab.grid import needs_of
 from research_swarm.lab.jobs import Job, with_needs
 from research_swarm.lab.lab import Lab
 from research_swarm.lab.outputs import rows_of
@@ -76,7 +77,7 @@ def execute_again(run: Run, sandbox: Sandbox | None, scope: Scope) -> list[Outco
 def _recorded_jobs(run: Run, results: Results) -> dict[Job, JobResult]:
     """The jobs that gave a result, as their receipts tell of them."""
     listed = handins.load_if_valid(run.workspace, EXPERIMENTS, Experiments)
-    timeouts = {experiment.name: experiment.timeout_s for experiment in listed.experiments} if listed else {}
+    entries = {experiment.name: experiment for experiment in listed.experiments} if listed else {}
     found, seen = {name: load_result(run, name) for name in results.receipts}, cache(run.snapshots.names)
 
     @cache
@@ -94,7 +95,8 @@ def _recorded_jobs(run: Run, results: Results) -> dict[Job, JobResult]:
             by=r.by,
             once=r.once,
             needs=[job(need) for need in r.needs],
-            timeout=timeouts.get(r.experiment),
+            timeout=entries[r.experiment].timeout_s if r.experiment in entries else None,
+            resources=needs_of(entries.get(r.experiment)),
             build=r.build_command,
         )
 

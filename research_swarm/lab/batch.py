@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.errors import Paused, Refusal
 from research_swarm.contracts.points import describe
 from research_swarm.contracts.results import Receipt
-from research_swarm.lab import outputs, receipts
+from research_swarm.lab import outputs
 from research_swarm.lab.copies import copy_code
 from research_swarm.lab.data import data_hash
 from research_swarm.lab.job_folder import JobFolder
@@ -29,12 +29,11 @@ class Batch:
     def __init__(self, queue: Queue, source: Path, *, given: Mapping[Job, JobResult] = {}, total: int = 0) -> None:
         """`source` holds the jobs' files, and must not change. `given` are results to use in place of their jobs."""
         self._queue, self._source, self._total, run = queue, source, total, queue.lab.run
-        self._base, self._earlier = Provenance(), dict[str, ev.Executed]()
+        self._base, self._at_limit = Provenance(), ""
         if queue.recorded:
             queue.lab.environment.ensure()
             self._base = Provenance(data_hash=data_hash(run, record=True), packages=queue.lab.environment.packages())
-            self._earlier = {event.key: event for event in run.journal.find(ev.Executed) if event.ok}
-        self._reported = self.submitted = 0
+        self._reported, self.submitted = -1, 0
         self._hashes: dict[tuple[str, ...], str] = {}
         self._shared: set[Path] = set()
         self._snapshots: dict[str, str] = {}
@@ -43,7 +42,10 @@ class Batch:
         """The first failure of each experiment that has one. Its other jobs, and those that need them, do not start."""
 
     def run(self, jobs: Iterable[Job], seconds: float = float("inf")) -> None:
-        """Runs the jobs and what they need. Those that have not ended after `seconds` are left without a result."""
+        """Runs the jobs and what they need. Those that have not ended after `seconds` are left without a result.
+
+        Raises `Paused`, once the others have ended, if one met a limit that is the user's to raise.
+        """
         deadline, ready = time.monotonic() + seconds, deque[Job]()
         lacking, dependents = self._unmet(jobs), defaultdict[Job, list[Job]](list)
         for job, needs in lacking.items():
@@ -51,7 +53,7 @@ class Batch:
             for need in needs:
                 dependents[need].append(job)
         while (ready or len(self._queue)) and time.monotonic() < deadline:
-            if ready and len(self._queue) < self._queue.places:
+            if ready and self._queue.has_room:
                 ended = [job] if self._start(job := ready.popleft()) else []
             else:
                 ended = [self._collect(submission) for submission in self._queue.poll()]
@@ -61,6 +63,8 @@ class Batch:
                     ready += [] if lacking[dependent] else [dependent]
         self._queue.cancel_all()
         self._report()
+        if self._at_limit:
+            raise Paused(self._at_limit)
 
     def _unmet(self, jobs: Iterable[Job]) -> dict[Job, set[Job]]:
         """Each job that has to run, with its needs that have not succeeded."""
@@ -78,33 +82,40 @@ class Batch:
             return False
         needs = [self.results[need] for need in job.needs]
         provenance = replace(self._base, code_hash=self._code_hash(job), needs=[need.receipt.id for need in needs])
-        earlier = self._earlier.get(provenance.key(job))
-        if earlier and (reused := receipts.intact(self._queue.lab.run, earlier)):
+        if reused := self._queue.earlier(job, provenance):
             self.results[job] = reused
             return True
         provenance = replace(provenance, snapshot=self._snapshot(job, provenance.code_hash))
         self.submitted += 1
+        if self.submitted == 1:
+            self._report()
         self._queue.submit(job, provenance, partial(self._fill, job, needs))
         return False
 
     def _fill(self, job: Job, needs: Sequence[JobResult], folder: JobFolder) -> None:
         self._shared.update(copy_code(self._source, job.files, folder.work, folder.path.parent))
-        outputs.drop_cut_row(folder.outputs)
         if needs:
             _lay_out_inputs(job, needs, folder.inputs)
 
     def _collect(self, ended: Submission) -> Job:
-        job, error, metrics = ended.job, ended.folder.ending().error, {}
+        job, ending = ended.job, ended.folder.ending()
+        error, metrics = ending.error, {}
+        if self._queue.needs_the_user(ended) and not self._at_limit:
+            kept = "Its checkpoint and all finished jobs are" if ended.folder.has_checkpoint else "Finished jobs are"
+            flags = "--job-timeout" if "time" in str(error) else "--job-memory"
+            flags += " or --slurm-args" * bool(ending.node)
+            self._at_limit = f"{job.label} was {error}. {kept} kept. Resume with a higher limit: see {flags}."
         if any(files.identity(path.stat()) not in files.read_only_copies for path in self._shared):
             error = error or "a job wrote to a large file of code/ or experiments/, which all jobs share; copy it first"
         try:
             if not error:
-                metrics = outputs.read_outputs(ended.folder.outputs, job.point, job.by, resumed=ended.resumed)
+                metrics = outputs.read_outputs(ended.folder.outputs, job.point, job.by, resumed=ending.resumed)
         except Refusal as refusal:
             error = f"$OUT_DIR/{refusal}"
         self.results[job] = self._queue.record(ended, metrics, error)
         if error:
             self.failures.setdefault(job.experiment, self.results[job])
+            self._queue.cancel_waiting(job.experiment)
         self._report()
         return job
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from research_swarm.lab.access import Access, links_to, python_folders
+from research_swarm.lab.hardware import gpus, wake_gpus
 
 # Only these are mounted, so home folders, other projects and the sockets in /run and /var are not there at all.
 _SYSTEM = (
@@ -54,6 +55,8 @@ def options(access: Access) -> list[str]:
     for path in (*_SYSTEM, *_matching("/etc", _ETC)):
         flags += ["--ro-bind-try", path, path]
     flags += ["--proc", "/proc", "--dev", "/dev"]
+    if gpus():  # asking for them makes the other device files
+        wake_gpus()
     for device in _matching("/dev", _GPU_DEVICES):
         flags += ["--dev-bind", device, device]
     flags += ["--bind", str(access.home / "tmp"), "/tmp"]

@@ -14,6 +14,7 @@ from pydantic import JsonValue
 from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.handins import Experiment
 from research_swarm.contracts.points import RESERVED, describe, label
+from research_swarm.lab.hardware import Needs
 from research_swarm.lab.job_files import JobFiles
 from research_swarm.lab.jobs import Job
 from research_swarm.lab.seeds import ONCE_SEED
@@ -61,12 +62,17 @@ def jobs_of(
                 once=experiment.once,
                 needs=[job for other in needed for job in other.by(params, seed)],
                 timeout=experiment.timeout_s,
+                resources=needs_of(experiment),
                 build=build,
             )
             for params in _points(experiment)
             for seed in ([ONCE_SEED] if experiment.once else seeds)
         ]
     return [job for experiment in experiments for job in jobs[experiment.name]]
+
+
+def needs_of(experiment: Experiment | None) -> Needs | None:
+    return Needs(**experiment.resources.model_dump()) if experiment and experiment.resources else None
 
 
 class _Needed:

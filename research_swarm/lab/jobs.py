@@ -6,6 +6,8 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from research_swarm.contracts.points import describe
+from research_swarm.lab.hardware import Needs
 from research_swarm.store.files import digest
 
 
@@ -27,6 +29,7 @@ class Job:
     once: bool = False
     needs: Sequence["Job"] = ()
     timeout: float | None = None
+    resources: Needs | None = None
     build: str | None = None
     """A shell command that is run in `code/` first."""
     env: Mapping[str, str] = field(default_factory=dict)
@@ -36,6 +39,20 @@ class Job:
     def point(self) -> dict[str, JsonValue]:
         """What the job is given in `PARAMS`."""
         return {**self.choices, **self.params}
+
+    @property
+    def distinction(self) -> dict[str, JsonValue]:
+        """What tells it from its experiment's other jobs on this seed."""
+        return {**self.params, **{name: value for name, value in self.choices.items() if name == self.varied}}
+
+    @property
+    def label(self) -> str:
+        return label_of(self.experiment, self.distinction, self.seed)
+
+
+def label_of(experiment: str, params: Mapping[str, JsonValue], seed: int) -> str:
+    """A job's name for people."""
+    return f"{experiment}{f'[{describe(params)}]' * bool(params)} seed {seed}"
 
 
 @dataclass(frozen=True)

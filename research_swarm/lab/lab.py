@@ -35,6 +35,8 @@ class Lab:
     """In place of the run's own, for work that must leave the run untouched."""
     readable: Sequence[Path] = ()
     """Further folders that every command may read."""
+    open_queues: list[threading.Event] = field(default_factory=list)
+    """One for each queue of recorded jobs, set once it has let go of them."""
 
     @cached_property
     def environment(self) -> Environment:
@@ -103,6 +105,14 @@ class Lab:
         settings = self.run.state.settings
         seconds = min(timeout or settings.execution_timeout_s, settings.execution_timeout_s)
         return Limits(seconds, settings.execution_memory_mb, settings.execution_output_kb)
+
+    def wait_for_jobs(self) -> None:
+        """After `stop`, gives jobs their grace period, so that the next owner does not meet them."""
+        grace = self.run.state.settings.execution_grace_s
+        for closed in self.open_queues:
+            if not closed.wait(1):
+                self.run.notice(f"The jobs have up to {grace:g} s to save their work.")
+                closed.wait(grace + 2)
 
     def install(self, requirements: str) -> list[str]:
         """Makes the environment satisfy the text of a requirements file. Returns what had to be installed."""

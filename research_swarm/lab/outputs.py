@@ -7,10 +7,11 @@ from pathlib import Path
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.points import describe, label, labels
+from research_swarm.lab.job_folder import ROWS
 from research_swarm.lab.receipts import JobResult
 from research_swarm.store import files, handins
 
-METRICS, ROWS = "metrics.json", "rows.jsonl"
+METRICS = "metrics.json"
 MAX_ROWS_MB = 100
 _LARGEST = 1e300
 """Beyond this an interval would overflow, so such a value has diverged."""
@@ -77,13 +78,6 @@ def read_rows(out: Path, params: Mapping[str, object], by: Sequence[str], *, res
                     raise Refusal(f"{place} gives {min(twice)} at {where} again. Add the column that differs to `by`.")
                 known |= metrics
     return (({**point, **dict(zip(by, at, strict=True))}, metrics) for at, metrics in found.items())
-
-
-def drop_cut_row(out: Path) -> None:
-    """Removes half a row that an interrupted job left, which the rows after its restart would join."""
-    if files.walk(out, [ROWS]):
-        with (out / ROWS).open("r+b") as file:
-            file.truncate(file.read().rfind(b"\n") + 1)
 
 
 def _metrics(written: Mapping[str, object], point: Mapping[str, str], place: str) -> dict[str, float | None]:

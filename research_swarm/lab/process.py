@@ -15,10 +15,13 @@ from pathlib import Path
 import psutil
 
 from research_swarm.contracts.errors import Interrupted
+from research_swarm.lab import grace
 
 # Standard input is a pipe that only the engine holds. However the engine dies, the read ends and the group is killed.
 _DIE_WITH_ENGINE = 'exec 3<&0 </dev/null; (read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 _LOOK_EVERY_S = 0.25
+_STARTING_S = 0.5
+"""A command that is younger may not be there yet to get a signal."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Limits:
     memory_mb: int
     output_kb: int
     """Of each stream. Beyond it, the start and the end are kept."""
+    grace_s: float = 0
+    """From SIGTERM to the end, at the time limit or a stop. A command that has any must be `grace.held`."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ def run_process(
     limit, next_look = None, started + _LOOK_EVERY_S
     with (
         subprocess.Popen(
-            ["/bin/sh", "-c", _DIE_WITH_ENGINE, "sh", *argv],
+            ["/bin/sh", "-c", grace.IGNORE_SIGTERM * bool(limits.grace_s) + _DIE_WITH_ENGINE, "sh", *argv],
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
@@ -95,28 +100,42 @@ def run_process(
         out, err = (_Capture(limits.output_kb * 1024, log) for log in logs)
         selector.register(process.stdout, selectors.EVENT_READ, out)
         selector.register(process.stderr, selectors.EVENT_READ, err)
+
+        def watch() -> bool:
+            """Takes in output for a moment. Returns whether the command has gone over its memory."""
+            nonlocal next_look
+            if selector.get_map():
+                _drain(selector, 0.05)
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.05)
+            if time.monotonic() < next_look:
+                return False
+            next_look = time.monotonic() + _LOOK_EVERY_S
+            out.flush()
+            err.flush()
+            return _over_memory(process.pid, limits.memory_mb * 2**20)
+
         try:
-            while process.poll() is None and limit is None:
-                if selector.get_map():
-                    _drain(selector, 0.05)
-                else:
-                    with suppress(subprocess.TimeoutExpired):
-                        process.wait(0.05)
-                if stop and stop.is_set():
-                    raise Interrupted
-                if (now := time.monotonic()) - started > limits.seconds:
+            while process.poll() is None and not (limit or (stop and stop.is_set())):
+                if watch():
+                    limit = f"stopped at the memory limit of {limits.memory_mb} MB"
+                    _kill(process)
+                elif time.monotonic() - started > limits.seconds:
                     limit = f"stopped at the time limit of {limits.seconds:g} s"
-                elif now > next_look:
-                    next_look = now + _LOOK_EVERY_S
-                    out.flush()
-                    err.flush()
-                    if _over_memory(process.pid, limits.memory_mb * 2**20):
-                        limit = f"stopped at the memory limit of {limits.memory_mb} MB"
+            deadline, untold = time.monotonic() + limits.grace_s, None
+            while process.poll() is None and time.monotonic() < deadline and not watch():
+                if time.monotonic() - started > _STARTING_S:
+                    untold = grace.terminate(_tree(process.pid) if untold is None else untold)
         finally:
             _kill(process)
         seconds, deadline = time.monotonic() - started, time.monotonic() + 1
         while selector.get_map() and time.monotonic() < deadline:
             _drain(selector, 0.05)
+    if stop and stop.is_set():
+        out.flush()
+        err.flush()
+        raise Interrupted
     return Finished(process.returncode, out.text(), err.text(), seconds, limit)
 
 

@@ -3,17 +3,17 @@
 import json
 import os
 import shlex
-import shutil
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Interrupted
 from research_swarm.lab import receipts
 from research_swarm.lab.executors import Executor, executor_name, open_executor
-from research_swarm.lab.job_folder import JOB, JobFolder, Specification
+from research_swarm.lab.job_folder import FOLDER_NAME, JOB, JobFolder, Specification
 from research_swarm.lab.jobs import Job, Provenance
 from research_swarm.lab.lab import Lab
 from research_swarm.lab.receipts import JobResult
@@ -28,8 +28,8 @@ class Submission:
     job: Job
     provenance: Provenance
     folder: JobFolder
-    resumed: bool
-    """Whether it found a checkpoint."""
+    earlier: JobResult | None = None
+    """The result of the same job, if it had one already and so was not run."""
 
 
 class Queue:
@@ -45,29 +45,37 @@ class Queue:
         self._executor = open_executor(executor, lab) if isinstance(executor, str) else executor
         self._waiting: dict[JobFolder, Submission] = {}
         self._ended: list[Submission] = []
+        self._earlier = {e.key: e for e in lab.run.journal.find(ev.Executed) if e.ok} if self.recorded else {}
+        self._capped = False
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._ended)
 
+    @property
+    def has_room(self) -> bool:
+        return len(self) < self._executor.room
+
+    def earlier(self, job: Job, provenance: Provenance) -> JobResult | None:
+        """The result that the job has already, if all that it can see is as it was then."""
+        event = self._earlier.get(provenance.key(job))
+        return receipts.intact(self.lab.run, event) if event else None
+
     def submit(self, job: Job, provenance: Provenance, fill: Callable[[JobFolder], None]) -> Submission:
-        """`fill` puts in the files that the job sees. A job that ended while no engine was there is not run again."""
+        """`fill` puts in the files that the job sees. A job that went on, or ended, without the engine is taken up."""
         key = provenance.key(job)
-        folder = JobFolder(self._folders / key[:20])
-        submission = Submission(job, provenance, folder, folder.has_checkpoint)
-        if folder.has_ended:
+        folder = JobFolder(self._folders / key[:FOLDER_NAME])
+        submission = Submission(job, provenance, folder, self.earlier(job, provenance))
+        if submission.earlier or (folder.has_ended and not self._has_more_room(job, folder)):
             self._ended.append(submission)
             return submission
-        for command in filter(None, [job.build, job.command]):
-            self.lab.clear(command if isinstance(command, str) else shlex.join(command))
-        self.lab.run.require_in_place()
-        folder.clear()
-        fill(folder)
+        if not (self._name == "slurm" and folder.ticket.exists()):
+            for command in filter(None, [job.build, job.command]):
+                self.lab.clear(command if isinstance(command, str) else shlex.join(command))
+            self.lab.run.require_in_place()
+            folder.clear()
+            fill(folder)
+            self._journal(job, key)
         folder.specify(self._specification(job))
-        if self.recorded:
-            params = dict(job.params)
-            self.lab.run.journal.append(
-                ev.JobSubmitted(key=key, experiment=job.experiment, seed=job.seed, params=params, executor=self._name)
-            )
         self._waiting[folder] = submission
         self._executor.submit(folder)
         return submission
@@ -82,12 +90,22 @@ class Queue:
         return ended
 
     def record(self, ended: Submission, metrics: Mapping[str, float | None], error: str | None) -> JobResult:
-        """Writes the receipt of a job, whether it gave a result or not, and removes its folder."""
-        result = receipts.write(self._root, ended.job, ended.provenance, ended.folder, metrics, error, ended.resumed)
+        """Writes the receipt of a job, whether it gave a result or not. Only a checkpoint at a limit outlasts that."""
+        folder = ended.folder
+        goes_on = self.recorded and folder.ending().at_limit and folder.has_checkpoint
+        result = receipts.write(self._root, ended.job, ended.provenance, folder, metrics, error, goes_on=goes_on)
         if self.recorded:
-            self.lab.run.journal.append(receipts.event_of(result))
-        ended.folder.remove()
+            event = self.lab.run.journal.append(receipts.event_of(result))
+            self._earlier |= {event.key: event} if event.ok else {}
+        folder.reopen() if goes_on else folder.remove()
         return result
+
+    def needs_the_user(self, ended: Submission) -> bool:
+        """Whether a job met a limit that only the user can raise, on a cluster or with a checkpoint to go on from."""
+        ending, own = ended.folder.ending(), ended.job.timeout
+        its_own = own and own <= self.lab.limits().seconds and ending.seconds >= own
+        could_go_on = self._name == "slurm" or ended.folder.has_checkpoint
+        return self.recorded and ending.at_limit and could_go_on and not its_own
 
     def cancel(self, submission: Submission) -> None:
         """Ends a job without a receipt. Its checkpoint stays."""
@@ -98,33 +116,62 @@ class Queue:
         for submission in list(self._waiting.values()):
             self.cancel(submission)
 
+    def cancel_waiting(self, experiment: str) -> None:
+        """Takes back those of an experiment's jobs that stand in a cluster's line."""
+        for one in list(self._waiting.values()) if self._executor.room > self.places else ():
+            if one.job.experiment == experiment and one.folder.state.startswith("waiting"):
+                self.cancel(one)
+
     def close(self) -> None:
-        self.cancel_all()
         self._executor.close()
+
+    def _has_more_room(self, job: Job, folder: JobFolder) -> bool:
+        """Whether a job met a limit while no engine was there, and that limit has been changed since."""
+        if changed := folder.ending().at_limit and folder.specification().limits != self._specification(job).limits:
+            folder.reopen()
+        return changed
+
+    def _journal(self, job: Job, key: str) -> None:
+        run, limit = self.lab.run, self.lab.limits().seconds
+        if self.recorded:
+            if (job.timeout or 0) > limit and not self._capped:
+                self._capped = True
+                run.notice(over_the_limit(job.experiment, job.timeout or 0, limit))
+            about = {"experiment": job.experiment, "seed": job.seed, "params": job.distinction}
+            run.journal.append(ev.JobSubmitted.model_validate({"key": key, "executor": self._name, **about}))
 
     def _specification(self, job: Job) -> Specification:
         env = {"SEED": str(job.seed), "PARAMS": json.dumps(job.point), "PYTHONPATH": _IMPORT_PATH}
         env |= {"OUT_DIR": f"{JOB}/out", "IN_DIR": f"{JOB}/in", "CHECKPOINT_DIR": f"{JOB}/checkpoint", **job.env}
-        access = self.lab.access(cwd=Path(), home=Path(), readable=job.readable, env=env)
-        return Specification(
-            argv=["bash", "-c", job.command] if isinstance(job.command, str) else list(job.command),
+        grace = self.lab.run.state.settings.execution_grace_s if self.recorded else 0
+        return Specification.of(
+            ["bash", "-c", job.command] if isinstance(job.command, str) else list(job.command),
+            self.lab.access(cwd=Path(), home=Path(), writable=self._writable, readable=job.readable, env=env),
+            replace(self.lab.limits(job.timeout), grace_s=grace),
             build=job.build,
-            env=dict(access.env),
-            readable=[*map(str, access.readable)],
-            writable=[*map(str, self._writable)],
-            hidden=[*map(str, access.hidden)],
-            network=access.network,
-            limits=self.lab.limits(job.timeout),
+            resources=job.resources,
+            label=job.label,
+            by=list(job.by),
         )
+
+
+def over_the_limit(experiment: str, timeout: float, limit: float) -> str:
+    return (
+        f"The timeout_s of {experiment} is {timeout:g}, above the run's limit of {limit:g} s, at which its jobs end. "
+        "The user can raise that with --job-timeout, on resume too."
+    )
 
 
 @contextmanager
 def recorded_queue(lab: Lab, stage: str) -> Iterator[Queue]:
-    """For jobs whose results count, on the run's executor. If the work is interrupted, its job folders stay."""
-    folders = lab.run.private / "jobs" / stage
-    with closing(Queue(lab, executor_name(lab.run.state.settings), folders, lab.run.workspace)) as queue:
-        yield queue
-    shutil.rmtree(folders, ignore_errors=True)
+    """For jobs whose results count, on the run's executor. The folders of unfinished jobs stay until delivery."""
+    folders, executor = lab.run.private / "jobs" / stage, executor_name(lab.run.state.settings)
+    lab.open_queues.append(closed := threading.Event())
+    try:
+        with closing(Queue(lab, executor, folders, lab.run.workspace)) as queue:
+            yield queue
+    finally:
+        closed.set()
 
 
 @contextmanager

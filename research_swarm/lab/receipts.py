@@ -79,13 +79,18 @@ def write(
     folder: JobFolder,
     metrics: Mapping[str, float | None],
     error: str | None,
-    resumed: bool,
+    *,
+    goes_on: bool = False,
 ) -> JobResult:
-    """Keeps an ended job's logs and outputs under `root`, without copying them, and writes its receipt."""
+    """Keeps an ended job's logs and outputs under `root`, without copying them, and writes its receipt.
+
+    A job that `goes_on` from its checkpoint keeps its outputs for that.
+    """
     name = "-".join([*re.findall(r"[a-z0-9]+", job.experiment.lower()[:40]), uuid.uuid4().hex[:8]])
     ending, own, words = folder.ending(), f"{FOLDER}/{name}", job.command
-    logs = {f"{own}/{log.name}": log for log in folder.logs}
-    outputs = {f"{own}/{OUTPUTS}/{path}": folder.outputs / path for path in files.walk(folder.outputs)}
+    logs = {f"{own}/{log.name}": log for log in (*folder.logs, *sorted(folder.earlier_logs.glob("*")))}
+    saved = [] if goes_on else files.walk(folder.outputs)
+    outputs = {f"{own}/{OUTPUTS}/{path}": folder.outputs / path for path in saved}
     for path, source in (logs | outputs).items():
         files.share(source, root / path)
     receipt = Receipt(
@@ -102,7 +107,10 @@ def write(
         by=list(job.by),
         once=job.once,
         needs=list(provenance.needs),
-        resumed=resumed,
+        resumed=ending.resumed,
+        starts=len(folder.starts),
+        device=ending.device,
+        node=ending.node,
         snapshot=provenance.snapshot,
         code_hash=provenance.code_hash,
         data_hash=provenance.data_hash,

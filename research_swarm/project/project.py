@@ -24,6 +24,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 DEFAULT = _PACKAGE / "default" if (_PACKAGE / "default").is_dir() else _PACKAGE.parent
 """The team and the samples: inside the package once installed, and beside it in a checkout."""
 
+_JOBS_ON_SLURM = 100
 _importing = threading.RLock()
 
 
@@ -67,6 +68,8 @@ class Project:
         if of and "controllers" in changes:  # the other stages keep theirs
             changes["controllers"] = of.controllers | changes["controllers"]
         values |= changes
+        if not of and values.get("executor") == "slurm" and values.get("workflow") != "optimize":
+            values.setdefault("jobs", _JOBS_ON_SLURM)  # a search learns from each trial, so it keeps to one
         if isinstance(python := values.get("python"), str | Path) and python:
             values["python"] = str(self.base / user_path(python))
         try:

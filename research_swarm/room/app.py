@@ -17,7 +17,7 @@ from starlette.types import ASGIApp
 
 from research_swarm.contracts.errors import UserError
 from research_swarm.papers.files import MAX_BYTES, MAX_PAPERS
-from research_swarm.room import files, starting, steering, stream, timeline, views
+from research_swarm.room import files, jobs, starting, steering, stream, timeline, views
 from research_swarm.room.guard import Guard
 from research_swarm.room.run_list import RunList
 from research_swarm.store.handins import explain
@@ -53,6 +53,7 @@ def _routes() -> list[Route | Mount]:
         of_run("history", _history),
         of_run("gates/{question:int}", _gate),
         of_run("changes", _changes),
+        of_run("jobs", lambda run, request: jobs.overview(run, request.query_params.get("job", ""))),
         of_run("trials/{trial:int}", lambda run, request: SearchView(run).trial(request.path_params["trial"])),
         of_run("browse/{name:path}", lambda run, request: files.describe(run.root, request.path_params["name"])),
         of_run("files/{name:path}", lambda run, request: files.send(run.root, request.path_params["name"])),

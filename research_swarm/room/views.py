@@ -4,6 +4,7 @@ from typing import Any
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.outcome import Section
+from research_swarm.lab.progress import current_progress
 from research_swarm.room.files import version
 from research_swarm.room.prose import prose
 from research_swarm.store.changes import staleness
@@ -50,6 +51,7 @@ def detail(run: Run) -> dict[str, Any]:
     stale, why_stale = (set(), None) if line["owned"] else staleness(run)
     questions = _open_questions(state, line["owned"])
     agents = [_agent(name, agent, questions, line["owned"]) for name, agent in state.agents.items()]
+    progress = current_progress(run) if line["status"] == "running" else None
     return line | {
         "seq": state.seq,
         "objective": state.objective[:5000],
@@ -64,7 +66,8 @@ def detail(run: Run) -> dict[str, Any]:
         "earlier_reports": [path.name for path in sorted(run.root.glob("report.*.html"))],
         "thread": traits(state.settings).follow_ups,
         "worktree": bool(run.journal.find(ev.GitIntended)),
-        "progress": _progress(run) if line["status"] == "running" else None,
+        "progress": progress.model_dump() if progress else None,
+        "jobs": bool(run.journal.last([ev.JobSubmitted])),
         "stages": [
             {"name": n, "status": "stale" if n in stale else s.status, "attempts": s.attempt_count}
             for n, s in state.stages.items()
@@ -94,12 +97,6 @@ def _report_version(run: Run) -> str | None:
         return version((run.root / "report.html").stat())
     except FileNotFoundError:
         return None
-
-
-def _progress(run: Run) -> dict[str, Any] | None:
-    """How far the work that is going on now has got."""
-    last = next((event for event in reversed(run.journal.latest(8)) if not isinstance(event, ev.Executed)), None)
-    return last.model_dump() if isinstance(last, ev.Progress) and last.done < last.total else None
 
 
 def _open_questions(state: RunState, owned: bool) -> list[ev.Asked]:

@@ -105,6 +105,11 @@ class Journal:
                 raise
             raise Damaged(self._path, "a part of it is corrupt") from error
 
+    def make_safe_across_hosts(self) -> None:
+        """Gives up the write-ahead log, whose index is shared memory, for SQLite's rollback journal and file locks."""
+        with self._lock, suppress(sqlite3.OperationalError):  # another process has it open, so the next owner tries
+            self._db.execute("PRAGMA journal_mode = DELETE")
+
     def close(self) -> None:
         with self._lock:
             self._db.close()
@@ -181,6 +186,11 @@ class Journal:
         """All events of several types, in order."""
         marks = ", ".join("?" * len(kinds))
         return self._select(f"type IN ({marks}) AND seq > ? ORDER BY seq", *(kind.type for kind in kinds), after)
+
+    def last(self, kinds: Sequence[type[ev.Event]]) -> ev.Event | None:
+        """The latest event of several types."""
+        found = [e for kind in kinds for e in self._select("type = ? ORDER BY seq DESC LIMIT 1", kind.type)]
+        return max(found, key=lambda event: event.seq, default=None)
 
     def latest(self, limit: int, *, agent: str | None = None, before: int = 2**62) -> list[ev.Event]:
         """The last events before a place, of all or of one agent, oldest first."""

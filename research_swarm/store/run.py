@@ -24,6 +24,7 @@ from research_swarm.store.snapshots import Snapshots
 from research_swarm.store.state import RunState
 
 JOURNAL = ".state/journal.db"
+_NETWORK = re.compile(r"nfs|lustre|gpfs|beegfs|ceph|cifs|smb|panfs|wekafs|afs|afpfs|pvfs|gfs|ocfs|fuse\.(?!.*overlay)")
 
 
 class Run:
@@ -66,9 +67,14 @@ class Run:
             raise UserError(f"The run {self.root.name} has another owner: a process is still working on it.") from None
         try:
             self.journal.refresh()
+            self.choose_journal_mode(self.state.settings)
             yield
         finally:
             self._owner.release()
+
+    def choose_journal_mode(self, settings: Settings) -> None:
+        if settings.executor == "slurm" or _on_a_network(self.root):
+            self.journal.make_safe_across_hosts()
 
     @property
     def has_owner(self) -> bool:
@@ -149,6 +155,13 @@ class Run:
             return sorted({*given, *(path for stage in state.stages.values() for path in stage.writes)})
 
 
+def _on_a_network(folder: Path) -> bool:
+    import psutil
+
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if folder.is_relative_to(mount.mountpoint)]
+    return bool(mounts) and bool(_NETWORK.match(max(reversed(mounts), key=lambda mount: len(mount.mountpoint)).fstype))
+
+
 def snapshots_in(root: Path) -> Snapshots:
     return Snapshots(root / ".state/snapshots.git", root / "workspace")
 
@@ -185,6 +198,7 @@ def new_folder(runs_dir: Path, objective: str, run_id: str | None = None) -> Pat
 def start(folder: Path, objective: str, settings: Settings) -> Run:
     """Starts the journal of a new run in `folder`."""
     run = Run(folder, create=True)
+    run.choose_journal_mode(settings)
     run.journal.append(ev.RunStarted(run_id=run.root.name, objective=objective, settings=settings))
     return run
 

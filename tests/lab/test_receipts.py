@@ -98,7 +98,7 @@ def test_jobs_run_side_by_side(lab):
     meet = 'touch "$DATA_DIR/$SEED"; until [ -e "$DATA_DIR/1" -a -e "$DATA_DIR/2" ]; do sleep 0.02; done'
     lab.sandbox = type(lab.sandbox)("none")
     assert [receipt.metrics for receipt in measure(lab, f"{meet}; {WRITE}", [1, 2])] == [{"x": 1}, {"x": 2}]
-    assert [event.done for event in lab.run.journal.find(ev.Progress)] == [1, 2]
+    assert [event.done for event in lab.run.journal.find(ev.Progress)] == [0, 1, 2]
 
 
 def test_results_json_follows_the_journal(lab):
@@ -172,7 +172,7 @@ def test_an_interrupted_job_finds_its_checkpoint_and_its_rows(lab):
 
 def test_a_job_that_ended_before_the_engine_died_is_collected_and_not_run_again(lab, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(receipts, "write", lambda *_: 1 / 0)
+        patch.setattr(receipts, "write", lambda *_, **__: 1 / 0)
         measure(lab, seeds=[1])
     assert measure(lab, seeds=[1])[0].metrics == {"x": 1}
     assert len(lab.run.journal.find(ev.JobSubmitted)) == 1

@@ -13,11 +13,14 @@ if TYPE_CHECKING:
     from research_swarm.lab.job_folder import JobFolder
     from research_swarm.lab.lab import Lab
 
-EXECUTORS = ("local", "ray")
+EXECUTORS = ("local", "ray", "slurm")
 
 
 class Executor(Protocol):
     """Runs job folders. It is used from one thread, and writes no receipt."""
+
+    room: int
+    """How many jobs it should be given at once."""
 
     def submit(self, job: JobFolder) -> None:
         """Starts the job, or puts it in line. It does not wait."""
@@ -26,10 +29,10 @@ class Executor(Protocol):
         """The jobs that have ended since the last call, each with its outcome written. Waits so long for the first."""
 
     def cancel(self, job: JobFolder) -> None:
-        """Ends a job that `poll` has not returned yet, which then never does."""
+        """Ends a job that `poll` has not returned yet, which then never does. It does not wait."""
 
     def close(self) -> None:
-        """Lets go of what the executor holds, once no job is left."""
+        """Ends the jobs that are left, unless they can go on without the engine."""
 
 
 def executor_name(settings: Settings) -> str:

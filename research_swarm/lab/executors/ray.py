@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from research_swarm.contracts.errors import Paused, UserError
 from research_swarm.contracts.settings import Settings
 from research_swarm.lab.executors.ray_worker import pack, run_on_worker, unpack
+from research_swarm.lab.hardware import Needs
 from research_swarm.lab.job_folder import JobFolder
 from research_swarm.lab.lab import Lab
 
@@ -25,7 +26,8 @@ PATIENCE_S = 60.0
 """How long jobs wait for a node that could run them to join."""
 _SENT_ALONG = (
     *("contracts.errors", "store.scratch", "lab.access", "lab.bubblewrap", "lab.disk", "lab.job_folder", "lab.process"),
-    *("lab.network", "lab.reaper", "lab.sandbox", "lab.seatbelt", "lab.executors.ray_worker"),
+    *("lab.grace", "lab.hardware", "lab.network", "lab.reaper", "lab.sandbox", "lab.seatbelt"),
+    "lab.executors.ray_worker",
 )
 
 
@@ -47,8 +49,8 @@ class RayExecutor:
         self._installed = {k: v for k, v in lab.environment.packages().items() if any(site.glob(f"*-{v}.dist-info"))}
         self._shared = {str(p): self._ray.put(pack(p)) for p in (lab.run.data, *([site] if self._installed else []))}
         # Retries are ours, so that each is journalled.
-        options = {"max_retries": 0, "num_cpus": self._settings.cpus, "num_gpus": self._settings.gpus}
-        self._remote = self._ray.remote(**options)(run_on_worker)
+        self._remote, self.room = self._ray.remote(max_retries=0)(run_on_worker), self._settings.jobs
+        self._needs: dict[JobFolder, Needs] = {}
         self._tasks: dict[Any, tuple[JobFolder, int]] = {}
         """Ray's reference to a task, to its job and how often that was started."""
         self._stored: dict[tuple[int, int], Any] = {}
@@ -61,6 +63,8 @@ class RayExecutor:
         env["PYTHONPATH"] = os.pathsep.join([env["PYTHONPATH"], *site])
         readable = [path for path in (*given.readable, *site) if path != str(self._environment.folder)]
         job.specify(replace(given, env=env, readable=readable, hidden=[]))
+        self._needs[job] = given.resources or Needs(self._settings.cpus, 0, self._settings.gpus)
+        job.tell("on Ray")
         self._start(job, 1)
 
     def poll(self, seconds: float) -> list[JobFolder]:
@@ -78,12 +82,16 @@ class RayExecutor:
             self._ray.cancel(reference, force=True)  # the worker dies, and the command with it
 
     def close(self) -> None:
+        for job, _ in list(self._tasks.values()):
+            self.cancel(job)
         self._stored.clear()
         self._shared.clear()
 
     def _start(self, job: JobFolder, tries: int) -> None:
         archive, shared = pack(job.path, read=self._content), self._shared
-        reference = self._remote.remote(archive, self._settings.no_sandbox, list(shared), *shared.values())
+        needs = self._needs[job]
+        remote = self._remote.options(num_cpus=needs.cpus, num_gpus=needs.gpus, memory=int(needs.memory_gb * 2**30))
+        reference = remote.remote(archive, self._settings.no_sandbox, list(shared), *shared.values())
         self._tasks[reference] = job, tries
 
     def _content(self, path: Path) -> Any:
@@ -105,6 +113,7 @@ class RayExecutor:
             if tries == TRIES:
                 raise Paused(f"The cluster lost one job {TRIES} times ({lost}). Go on when it is well again.") from None
             self._run.notice(f"The cluster lost an execution ({lost}), which is run again.")
+            job.begin()  # the start that was lost
             self._start(job, tries + 1)
             return None
         if isinstance(answer, str):
@@ -117,10 +126,12 @@ class RayExecutor:
     def _require_node(self) -> None:
         if (now := time.monotonic()) - self._looked < 2:
             return
-        self._looked, settings = now, self._settings
-        nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
-        lack = f"No node of the cluster has {settings.cpus:g} CPUs and {settings.gpus:g} GPUs (--cpus, --gpus)"
-        if any(node.get("CPU", 0) >= settings.cpus and node.get("GPU", 0) >= settings.gpus for node in nodes):
+        self._looked, nodes = now, [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
+        there = [Needs(node.get("CPU", 0), node.get("memory", 0) / 2**30, node.get("GPU", 0)) for node in nodes]
+        wanted = {self._needs[job] for job, _ in self._tasks.values()}
+        needs = next((one for one in wanted if not any(map(one.fit, there))), None)
+        lack = f"No node of the cluster has {needs} (--cpus, --gpus, or the experiment's resources)"
+        if not needs:
             self._fitted, self._told = now, False
         elif now - self._fitted > PATIENCE_S:
             raise Paused(f"{lack}. Add one, or ask for less.")

@@ -16,6 +16,8 @@ from research_swarm.store import files
 class ForkExecutor:
     """Its jobs' folders must lie in `folder`. They share one sandbox, so none of their values may count as a result."""
 
+    room = 1
+
     def __init__(self, lab: Lab, folder: Path, modules: Sequence[str]) -> None:
         self._lab, self._folder, self._modules = lab, folder, modules
         self._thread, self._ended = ThreadPoolExecutor(1), list[JobFolder]()

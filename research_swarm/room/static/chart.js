@@ -106,7 +106,7 @@ function curve([x1, y1], [x2, y2]) {
   return `M${x1},${y1}C${middle},${y1} ${middle},${y2} ${x2},${y2}`;
 }
 
-function ticks(low, high) {
+export function ticks(low, high) {
   const unit = 10 ** Math.floor(Math.log10((high - low) / 5));
   const step = unit * [1, 2, 5, 10].find((times) => (high - low) / (unit * times) <= 6);
   const first = Math.ceil(low / step);

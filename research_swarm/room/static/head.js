@@ -15,7 +15,7 @@ export function drawHead(run) {
     `${dollars(run.cost)} of ${dollars(run.budget)}`,
     run.scripted && "scripted model",
     objective,
-    run.progress && progress(run.progress),
+    run.progress && h("a", { href: link(run.key, "jobs", "") }, progress(run.progress)),
   ];
   settle($("#head"), `${run.key} ${run.owned}`);
   show(
@@ -33,7 +33,7 @@ export function drawHead(run) {
 }
 
 const progress = ({ label, done, total }) =>
-  h("label", h("progress", { value: done, max: total }), `${label}: ${done} of ${total}`);
+  [h("progress", { value: done, max: total, "aria-label": label }), `${label}: ${done} of ${total}`];
 
 function stage({ name, status, attempts }) {
   const note = ["stale", "skipped", "failed"].includes(status) ? status : attempts > 1 && `${attempts} attempts`;

@@ -8,10 +8,11 @@ import { $, h, show } from "./dom.js";
 import { feed } from "./feed.js";
 import { files, report } from "./files.js";
 import { gate } from "./gate.js";
+import { jobs } from "./jobs.js";
 import { link } from "./route.js";
 import { board, search } from "./search.js";
 
-const VIEWS = { gate, timeline: feed, agent: feed, files, report, changes, search, board };
+const VIEWS = { gate, timeline: feed, agent: feed, files, report, changes, search, board, jobs };
 let open = {};
 
 export const hear = (entries) => open.view?.hear?.(entries);
@@ -37,7 +38,7 @@ export function drawPanel(run, wanted) {
       each.label,
     );
   show($("#tabs"), tabs.map(anchor));
-  const name = JSON.stringify([run.key, place.view, place.view === "search" ? "" : place.item]);
+  const name = JSON.stringify([run.key, place.view, ["search", "jobs"].includes(place.view) ? "" : place.item]);
   if (open.name !== name) {
     const panel = $("#panel");
     const body = h(`div.view.${place.view}`);
@@ -60,6 +61,7 @@ function tabsOf(run, wanted) {
     run.search && { view: "search", label: "Trials" },
     { view: "timeline", item: "", label: "Timeline" },
     run.search && { view: "board", item: "", label: "Board" },
+    run.jobs && { view: "jobs", label: "Jobs" },
     run.worktree && { view: "changes", item: "", label: "Changes" },
     { view: "files", label: "Files" },
     run.report && { view: "report", item: "", label: "Report" },

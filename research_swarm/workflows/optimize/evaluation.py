@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -25,6 +24,8 @@ SOURCE = "source"
 """Under the workspace: the copy of the repository that every trial starts from."""
 ARTIFACTS = "artifacts"
 """Where, among a receipt's outputs, the runner's `artifact_dir` is kept."""
+_FIXED = "fixed.json"
+"""In the runner's job folder, out of its sight: the stamps of the files that it may not change."""
 
 
 @dataclass(eq=False)
@@ -40,8 +41,6 @@ class Evaluation:
     """Whether the held-out command runs in place of the runner. No verifier follows it."""
     results: list[JobResult] = field(default_factory=list)
     """The runner's, then the verifier's. The last one decides."""
-    _fixed: dict[str, object] = field(default_factory=dict)
-    """The stamps of the files that the runner may not change."""
 
     @property
     def score(self) -> float | None:
@@ -53,7 +52,9 @@ class Evaluation:
 
     def start(self) -> Submission:
         setup, number = self.search.setup, self.started.trial
-        flags = ["--run-id", f"trial-{number}-{uuid.uuid4().hex[:8]}", "--hypothesis-json", "{journal}/hypothesis.json"]
+        # The same at each start, so that a job which outlived the engine is known again.
+        name = f"trial-{number}-{files.digest([self.seed, self.with_private])[:8]}"
+        flags = ["--run-id", name, "--hypothesis-json", "{journal}/hypothesis.json"]
         flags += ["--journal-root", "{journal}", *setup.domain_flags]
         what, command = ("held-out", setup.held_out) if self.held_out else ("trial", setup.runner or setup.command)
         job = (
@@ -63,7 +64,12 @@ class Evaluation:
 
     def advance(self, ended: Submission) -> Submission | None:
         """Records the job that has ended. Returns the verifier's, if that follows."""
-        folder, verifying, metrics, error = ended.folder, bool(self.results), {}, None
+        verifying, verifier = bool(self.results), self._verifier
+        self.results.append(ended.earlier or self._record(ended, verifying))
+        return self._verify(verifier) if verifier and not (verifying or self.error) else None
+
+    def _record(self, ended: Submission, verifying: bool) -> JobResult:
+        folder, metrics, error = ended.folder, {}, None
         try:
             stdout, stderr = (log.read_text(encoding="utf-8") for log in folder.logs)
             if failure := folder.ending().error:
@@ -73,8 +79,7 @@ class Evaluation:
             files.write(folder.outputs / "metrics.json", json.dumps(metrics))
         except (Refusal, PermissionError) as refusal:
             error = f"{'the verifier refused it, ' * verifying}{refusal}"
-        self.results.append(self.queue.record(ended, metrics, error))
-        return self._verify(self._verifier) if self._verifier and not (verifying or error) else None
+        return self.queue.record(ended, metrics, error)
 
     @property
     def _verifier(self) -> Command | None:
@@ -98,7 +103,8 @@ class Evaluation:
         if edited:
             self.queue.lab.run.snapshots.extract(started.snapshot, root, setup.editable)
         editable = [f"{self.search.prepared.folder}/{name}" for name in setup.editable]
-        self._fixed = {n: _stamp(folder.work / n) for n in files.walk(folder.work) if not files.is_under(n, editable)}
+        fixed = {n: _stamp(folder.work / n) for n in files.walk(folder.work) if not files.is_under(n, editable)}
+        files.write(folder.path / _FIXED, json.dumps(fixed))
         params = started.params | {name: self.seed for name in setup.search_space if name.lower() in SEED_NAMES}
         for place in (root / "journal", folder.outputs):
             files.write(place / "hypothesis.json", json.dumps(params))
@@ -116,7 +122,8 @@ class Evaluation:
         """Reads the runner's score, and puts its artifacts among the job's outputs."""
         printed, copy, kept = output.result_in(stdout, "artifact_dir", "best"), job.work, job.outputs / ARTIFACTS
         folder = self._artifacts(printed.get("artifact_dir"), job)
-        changed = [name for name, stamp in self._fixed.items() if _stamp(copy / name) != stamp]
+        fixed = json.loads((job.path / _FIXED).read_bytes())
+        changed = [name for name, stamp in fixed.items() if _stamp(copy / name) != stamp]
 
         def is_output(path: Path) -> bool:
             """Whether a file is an artifact that a run by hand left in the experiment, and that a trial rewrites."""
@@ -130,7 +137,7 @@ class Evaluation:
         if edited := [name for name in changed if not is_output(copy / name)]:
             raise Refusal(f"it changed a file that is not editable: {', '.join(edited[:5])}")
         if folder and folder != kept:
-            stale = {copy / name for name in self._fixed.keys() - changed}
+            stale = {copy / name for name in fixed.keys() - changed}
             files.copy(folder, (name for name in files.walk(folder) if folder / name not in stale), kept)
         best = (output.summary_in(kept) or {}).get("best", printed.get("best"))
         return output.score_of(best, verified_later=bool(self._verifier))
@@ -219,9 +226,9 @@ def interpreter(venv: str | None) -> tuple[str, list[Path]]:
     return str(python), [Path(venv), python.resolve().parents[1]]
 
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
+def _stamp(path: Path) -> list[int] | None:
     """A file's inode, size and change time, which differ even after it was edited and restored."""
     with suppress(OSError):
         found = path.lstat()
-        return found.st_ino, found.st_size, found.st_ctime_ns
+        return [found.st_ino, found.st_size, found.st_ctime_ns]
     return None

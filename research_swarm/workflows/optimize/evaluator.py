@@ -30,6 +30,8 @@ class Evaluator:
             raise UserError(f"The search's own copy of the experiment was changed ({changed[0]}). Launch with --fresh.")
         self._source_hash = files.digest(source)
         self._provenance = Provenance(data_hash=data_hash(run), packages=queue.lab.environment.packages())
+        submitted = (event.seed for event in run.journal.find(ev.JobSubmitted) if event.seed != TRIAL_SEED)
+        self._submitted = list(dict.fromkeys(submitted))
         self._running: dict[Submission, tuple[Evaluation, se.Purpose]] = {}
 
     @property
@@ -43,8 +45,10 @@ class Evaluator:
         return lab
 
     def draw(self, count: int) -> list[int]:
-        """Seeds that this search has never used."""
-        return new_seeds(count, self.search.seeds)
+        """Seeds that this search has never scored on. First come those whose jobs an earlier owner left unfinished."""
+        seeds = [seed for seed in self._submitted if seed not in self.search.seeds][:count]
+        self._submitted = [seed for seed in self._submitted if seed not in seeds]
+        return [*seeds, *new_seeds(count - len(seeds), {*self.search.seeds, *seeds})]
 
     def start(self, trial: Trial, seed: int, purpose: se.Purpose) -> None:
         evaluation = self._evaluation(trial, seed, not self.search.setup.verifier or self.search.private_shared)

@@ -16,7 +16,8 @@ from research_swarm.contracts.results import Results
 from research_swarm.contracts.study import HYPOTHESES, SUMMARY_FIGURE, Hypotheses
 from research_swarm.engine.context import Context
 from research_swarm.lab.data import PREPARED
-from research_swarm.lab.outputs import METRICS, ROWS
+from research_swarm.lab.job_folder import ROWS
+from research_swarm.lab.outputs import METRICS
 from research_swarm.lab.receipts import FOLDER, OUTPUTS, load_receipt
 from research_swarm.lab.results import RESULTS, VALUES_CSV
 from research_swarm.report import PLOTS, VALUES
