@@ -113,8 +113,8 @@ class Evaluation:
         if not (setup := self.search.setup).command:
             return self._runner_score(stdout, job)
         # A plain script rewrites the files that a run by hand left, so only programs must stay as they are.
-        for name in (name for name in self._fixed if name.endswith((".py", ".sh"))):
-            if _stamp(job.work / name) != self._fixed[name]:
+        for name, stamp in json.loads((job.path / _FIXED).read_bytes()).items():
+            if name.endswith((".py", ".sh")) and _stamp(job.work / name) != stamp:
                 raise Refusal(f"it changed a file that is not editable: {name}")
         return output.printed_score(setup.primary_metric, stdout, stderr)
 
