@@ -27,7 +27,7 @@ def take_over(earlier: Run, folder: Path) -> list[ev.Event]:
     state, own = earlier.state, traits(earlier.state.settings)
     if earlier.has_owner:
         raise UserError(f"The run {earlier.root.name} is still at work. Stop it, or wait, before starting from it.")
-    if own.trials or own.follow_ups:
+    if not own.is_study:
         raise UserError(f"--from takes a study, and {earlier.root.name} was made by `{own.command}`. Go on with that.")
     work = [name for name in _WORK if files.walk(earlier.workspace, [name])]
     standing = set(state.results.receipts if state.results else ())

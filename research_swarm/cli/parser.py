@@ -150,6 +150,12 @@ def _add_across_runs(commands: Any) -> None:
     export.add_argument("--mlflow", metavar="URI", help="also send the jobs to this MLflow tracking store")
     flags.add_runs_dir(export)
 
+    compare = command(commands, "compare", "compare:compare", "show what differs in verdicts, values, plan and code")
+    compare.add_argument("old", metavar="RUN", help="an id, a path or latest")
+    compare.add_argument("new", metavar="RUN", help="the run to set beside it")
+    compare.add_argument("--json", action="store_true", help="print JSON")
+    flags.add_runs_dir(compare)
+
     recall = command(commands, "recall", "recall:recall", "search earlier runs' papers, verdicts and findings")
     recall.add_argument("text", nargs="+", metavar="TEXT", help="a few words")
     recall.add_argument("--limit", type=int, metavar="N", help="how many hits to show (default: 20)")

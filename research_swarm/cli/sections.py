@@ -35,11 +35,12 @@ def framed(title: str, body: RenderableType, colour: str, console: Console) -> R
     return Group(Text(f"\n== {plain(title)} =="), body)
 
 
-def render(section: Section) -> list[RenderableType]:
+def render(section: Section, *, whole: bool = False) -> list[RenderableType]:
     parts: list[RenderableType] = [Text(plain(section.title), "bold underline")]
     lines = plain(section.text).splitlines()
     # A diff's list of files ends at its first empty line, and is shown whole.
     shown = _LINES_SHOWN + (lines.index("") if section.kind == "diff" and "" in lines else 0)
+    shown = len(lines) if whole else shown
     for line in lines[:shown]:
         parts.append(Text(line, {"+": "green", "-": "red"}.get(line[:1], "") if section.kind == "diff" else ""))
     if len(lines) > shown:

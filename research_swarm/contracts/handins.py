@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue, StringConstraints, ValidationInfo, field_validator
+from pydantic import Field, JsonValue, StringConstraints, ValidationInfo, field_validator, model_validator
 
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.points import Point
@@ -142,7 +142,8 @@ class Choice(Record):
 
 
 class Plan(Record):
-    requirements: list[Requirement] = Field(min_length=1)
+    requirements: list[Requirement]
+    """empty if the objective needs no code"""
     hypotheses: list[Hypothesis]
     """with the ids H1, H2, ..., unless they are copied from approved ones"""
     seeds: int = Field(ge=1, le=1000)
@@ -154,6 +155,17 @@ class Plan(Record):
     choices: list[Choice] = Field(default_factory=list, max_length=6)
     seconds_a_seed: float | None = Field(default=None, gt=0)
     """your estimate for all jobs of one seed"""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_seeds_for_nothing(cls, given: object) -> object:
+        nothing = isinstance(given, dict) and not given.get("hypotheses") and not given.get("seeds")
+        return {**given, "seeds": 1} if nothing and isinstance(given, dict) else given
+
+    @property
+    def is_argument(self) -> bool:
+        """Whether it builds and measures nothing, as for a proof or an essay."""
+        return not (self.requirements or self.hypotheses)
 
     def answers(self, part: str) -> list[str]:
         """What `covers` lists for a part. Text that is only ids is such a list too, and no reason."""

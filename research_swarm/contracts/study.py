@@ -19,14 +19,14 @@ class PaperClaim(Record):
     id: Text
     """PC-01, PC-02, ..."""
     text: Text
-    rests_on: list[Text] = Field(min_length=1)
-    """the ids of the empirical hypotheses that must hold for it"""
+    rests_on: list[Text]
+    """the ids of the empirical hypotheses that must hold for it, or without any, of the propositions"""
 
 
 class Hypotheses(Record):
     theoretical_propositions: list[Proposition] = Field(default_factory=list)
     """reasons to expect the results, which the study does not test"""
-    empirical_hypotheses: list[Hypothesis] = Field(min_length=1)
-    """what is measured and judged, with the ids EH-01, EH-02, ..."""
+    empirical_hypotheses: list[Hypothesis]
+    """what is measured and judged, with the ids EH-01, EH-02, ...; empty for a proof or an essay"""
     paper_claims: list[PaperClaim] = Field(default_factory=list)
     """what the paper could say if they hold"""

@@ -54,6 +54,7 @@ def _routes() -> list[Route | Mount]:
         of_run("gates/{question:int}", _gate),
         of_run("changes", _changes),
         of_run("jobs", lambda run, request: jobs.overview(run, request.query_params.get("job", ""))),
+        of_run("compare/{other}", _compare),
         of_run("trials/{trial:int}", lambda run, request: SearchView(run).trial(request.path_params["trial"])),
         of_run("browse/{name:path}", lambda run, request: files.describe(run.root, request.path_params["name"])),
         of_run("files/{name:path}", lambda run, request: files.send(run.root, request.path_params["name"])),
@@ -117,6 +118,13 @@ def _gate(run: Run, request: Request) -> object:
 def _changes(run: Run, _: Request) -> object:
     workflow = find_built_in(run.state.settings)
     return workflow.diff(run) if workflow and workflow.diff else None
+
+
+def _compare(run: Run, request: Request) -> object:
+    from research_swarm.api.compare import compare
+
+    with _run_list(request).open(request.path_params["other"]) as other:
+        return [section.model_dump() for section in compare(other, run)]
 
 
 async def _upload(request: Request) -> Response:

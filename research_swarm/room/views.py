@@ -31,6 +31,7 @@ def summary(run: Run) -> dict[str, Any]:
         "name": run.root.name,
         "title": " ".join(state.objective[:300].split()),
         "workflow": state.settings.workflow,
+        "study": traits(state.settings).is_study,
         "status": status,
         "reservations": status == "completed" and bool(state.open_findings or state.overridden),
         "owned": owned,

@@ -31,6 +31,11 @@ class Traits:
     trials: bool = False
     """Whether it is a search, which is shown as a tree of trials in place of hand-ins."""
 
+    @property
+    def is_study(self) -> bool:
+        """Whether its runs can be exported, compared and started from."""
+        return not (self.trials or self.follow_ups)
+
 
 BUILT_IN = {
     "reproduce": Traits(label="Reproduce papers", needs_papers=True),

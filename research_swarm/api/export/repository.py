@@ -58,7 +58,7 @@ def export(run: Run, target: Path) -> list[JobResult]:
 def _require_exportable(run: Run, target: Path) -> None:
     require_git()
     name, own = run.root.name, traits(run.state.settings)
-    if own.trials or own.follow_ups:
+    if not own.is_study:
         raise UserError(f"export takes a study, and {name} was made by `{own.command}`. Its report names what it left.")
     if target.is_relative_to(run.root):
         raise UserError(f"{target} lies inside the run. Choose a folder outside it.")

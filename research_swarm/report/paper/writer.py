@@ -26,6 +26,7 @@ AUTHORSHIP = (
     "AI agents wrote this paper. The Research Swarm engine ran the experiments, judged the hypotheses, and filled in "
     "each measured value from a receipt. No person is its author."
 )
+_UNMEASURED = "AI agents wrote this paper, and no person is its author. Nothing was measured for it."
 
 
 class Writer(ABC):
@@ -135,7 +136,7 @@ class Writer(ABC):
             "title": self.all(manuscript.title.children),
             "byline": self.text(f"Written by AI agents · {time.strftime('%Y-%m-%d', time.gmtime(state.started_at))}"),
             "abstract": self.all(manuscript.abstract),
-            "notices": self.text(" ".join([AUTHORSHIP, *notices])),
+            "notices": self.text(" ".join([AUTHORSHIP if self.facts.measured else _UNMEASURED, *notices])),
             "body": self.all(manuscript.body) + self._verdicts(),
         }
 
@@ -147,6 +148,7 @@ class Writer(ABC):
             f"{facts.answer} {_history(facts)} {seeds}A hypothesis is supported if its whole 95% t interval meets it, "
             "contradicted if none of it does, and otherwise inconclusive."
         )
+        words = words if facts.rows else facts.answer
         rows = [["", "Hypothesis", "Mean (95% interval)", "Verdict"], *map(_verdict, facts.rows)]
         closing = f"To check this paper, run research-swarm verify on the run {facts.state.run_id} or its archive."
         closing += f" {links.EXPLORATORY_LEGEND}" * facts.explored
@@ -154,7 +156,7 @@ class Writer(ABC):
         return (
             self.form("unnumbered", self.text("Verdicts and provenance"))
             + self.form("paragraph", self.text(words))
-            + self.table([[self.text(cell) for cell in row] for row in rows], ["left"] * 4)
+            + self.table([[self.text(cell) for cell in row] for row in rows], ["left"] * 4) * bool(facts.rows)
             + "".join(self.exhibit(one.exhibit, self.text(one.caption)) for one in self.manuscript.added)
             + self.form("paragraph", self.text(closing))
         )

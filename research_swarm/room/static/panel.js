@@ -4,6 +4,7 @@
 // called at each change of the run, and `hear(entries)`, called with new entries of the timeline.
 
 import { changes } from "./changes.js";
+import { compare } from "./compare.js";
 import { $, h, show } from "./dom.js";
 import { feed } from "./feed.js";
 import { files, report } from "./files.js";
@@ -12,7 +13,7 @@ import { jobs } from "./jobs.js";
 import { link } from "./route.js";
 import { board, search } from "./search.js";
 
-const VIEWS = { gate, timeline: feed, agent: feed, files, report, changes, search, board, jobs };
+const VIEWS = { gate, timeline: feed, agent: feed, files, report, changes, compare, search, board, jobs };
 let open = {};
 
 export const hear = (entries) => open.view?.hear?.(entries);
@@ -65,6 +66,7 @@ function tabsOf(run, wanted) {
     run.worktree && { view: "changes", item: "", label: "Changes" },
     { view: "files", label: "Files" },
     run.report && { view: "report", item: "", label: "Report" },
+    run.study && { view: "compare", label: "Compare" },
     agent && { view: "agent", item: agent.id, label: `Transcript: ${agent.role}` },
   ].filter(Boolean);
 }

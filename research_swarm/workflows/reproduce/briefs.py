@@ -160,10 +160,19 @@ def deliver(context: Context) -> str:
     return join(
         _REPORT.replace("<sections>", _BY_PART if parts(context) else _WHOLE),
         parts(context),
+        argument(context),
         verdicts(context),
         usable(context),
         reservations(context),
     )
+
+
+def argument(context: Context) -> str:
+    """For the writer of a proof or an essay."""
+    return (
+        "This run built and measured nothing, so leave out the sections on method and results. Give the argument that "
+        "plans/plan.md outlines, in full, and say which steps are proved, which are cited and which are conjecture."
+    ) * bool((found := plan_of(context)) and found.is_argument)
 
 
 def reservations(context: Context) -> str:

@@ -1,5 +1,6 @@
 """The second looks of a study: the experimenter's at its results, and a fresh reviewer's at the finished prose."""
 
+from research_swarm.checks.handed_in import plan_of
 from research_swarm.contracts.handins import REPORT
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Revisit
@@ -33,6 +34,9 @@ does not answer its part of the objective.
 Correct such sentences in {REPORT} yourself, with the fewest words and keeping its placeholders, and leave style
 alone. If all holds, change nothing. End with one or two sentences on what you checked and changed, which the report
 shows."""
+_ARGUMENT = """\
+Nothing was built or measured, so you are the only check of this argument. Go through it step by step, and compare what
+it attributes to a source with that source. Mend a gap if you can, and otherwise make the text say that it is one."""
 
 
 def follow_up(settings: Settings) -> Revisit:
@@ -67,6 +71,7 @@ def _proofreading_brief(context: Context) -> str:
     filled = standalone(context.read(REPORT), Sources.of(context.run))
     return join(
         _PROOFREAD,
+        _ARGUMENT if (plan := plan_of(context)) and plan.is_argument else "",
         briefs.parts(context),
         verdicts(context),
         briefs.figures(context),

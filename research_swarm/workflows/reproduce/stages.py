@@ -103,6 +103,7 @@ def code() -> Stage:
         ],
         checks=[packages, linked_tests, altered_results, emptied_files, mutation_share],
         show=gates.code,
+        skip=nothing_to_build,
     )
 
 
@@ -142,6 +143,7 @@ def review(settings: Settings, *, back_to: str = "code") -> Stage:
         hand_ins={REVIEW: Review},
         checks=[review_verdict, finding_places],
         show=gates.findings,
+        skip=nothing_to_review,
         loop=Loop(to=back_to, when=mandatory_findings, limit=settings.rework_rounds, minor=minor_findings),
     )
 
@@ -156,6 +158,17 @@ def deliver() -> Stage:
         revisit=second_looks.proofreading(),
         gate=False,
     )
+
+
+def nothing_to_build(context: Context) -> str | None:
+    planned = plan_of(context)
+    return "The plan has no requirements, so no code was written." if planned and not planned.requirements else None
+
+
+def nothing_to_review(context: Context) -> str | None:
+    planned = plan_of(context)
+    reason = "There is neither code nor a measurement. The reviewer reads the finished text instead."
+    return reason if planned and planned.is_argument else None
 
 
 def nothing_to_measure(context: Context) -> str | None:

@@ -5,10 +5,12 @@ from itertools import starmap
 from research_swarm.checks.handed_in import claims_of
 from research_swarm.contracts.study import HYPOTHESES, SUMMARY_FIGURE
 from research_swarm.engine.context import Context
+from research_swarm.store import files
 from research_swarm.workflows.common import evidence_briefs
 from research_swarm.workflows.common.text import join, listed
 from research_swarm.workflows.reproduce import briefs, results_briefs
 from research_swarm.workflows.research import derived
+from research_swarm.workflows.research.checks import SURVEY
 
 
 def survey(context: Context) -> str:
@@ -38,7 +40,8 @@ def hypotheses(context: Context) -> str:
         f"State what the study will test. From literature/survey.md, the planner writes {HYPOTHESES}, and "
         "notes/hypotheses.md with the reason for each hypothesis and its threshold. The plan comes in the next "
         "stage. Each comparison and each ablation that the objective asks for needs an empirical hypothesis that "
-        "could come out false. Once approved they are fixed, deviations and tolerances included.",
+        "could come out false. Once approved they are fixed, deviations and tolerances included. If the objective "
+        "asks for nothing measurable, as with a proof or an essay, give only `theoretical_propositions`.",
         listed("Claims that a hypothesis may cite", starmap(briefs.claim_line, claims_of(context).items())),
         briefs.data(context),
         briefs.limits(context),
@@ -78,15 +81,18 @@ def analysis(context: Context) -> str:
 
 
 def writing(context: Context) -> str:
+    summary = f"; {SUMMARY_FIGURE} plots the verdicts" * bool(context.run.state.results)
+    drafts = files.walk(context.workspace, [SURVEY, "plans/plan.md", derived.ANALYSIS_DRAFT, "reviews/review.md"])
     return join(
         "The writer, not the Director, writes the paper as writing/report.md: `# Title`, a paragraph of abstract, "
         "then unnumbered `##` sections for the introduction, related work, method, results, limitations and "
-        f"conclusion. Draw on literature/survey.md, plans/plan.md, {derived.ANALYSIS_DRAFT} and reviews/review.md. "
+        f"conclusion. Draw on {', '.join(drafts)}. "
         "Results appear only as placeholders, never typed, and a source's number only as its claim's placeholder. "
         "Formulas use the usual commands of amsmath, with no macros. Put each figure, table and plot in a paragraph "
-        f"of its own; {SUMMARY_FIGURE} plots the verdicts. The engine builds the PDF, and adds the byline, the table "
+        f"of its own{summary}. The engine builds the PDF, and adds the byline, the table "
         "of verdicts and the references. Further claims and references go into writing/evidence.json, whose "
         "lists may be empty.",
+        briefs.argument(context),
         (parts := briefs.parts(context)),
         "Answer each part in the introduction, in an item of a list that begins with its name: `- O1: ...`."
         * bool(parts),

@@ -28,9 +28,10 @@ def typed_hypotheses(context: Context) -> Iterator[Outcome]:
     others = [entry.id for entry in found.theoretical_propositions] + [entry.id for entry in found.paper_claims]
     yield from testable(context, found.empirical_hypotheses, HYPOTHESES)
     yield from repeated([*set(empirical), *others], HYPOTHESES)
+    grounds = empirical or [entry.id for entry in found.theoretical_propositions]
     for claim in found.paper_claims:
-        if unknown := [name for name in claim.rests_on if name not in empirical]:
-            fix = f"The empirical hypotheses are {listing(empirical)}."
+        if (unknown := [name for name in claim.rests_on if name not in grounds]) or (empirical and not claim.rests_on):
+            fix = f"It may rest on {listing(grounds)}."
             yield Outcome.failed(f"It rests on {listing(unknown)}, which is not measured. {fix}", claim.id)
 
 

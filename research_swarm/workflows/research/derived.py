@@ -129,6 +129,7 @@ def _filled(context: Context, draft: str, sources: Sources) -> str:
 def release(context: Context) -> None:
     facts = Facts(context.run)
     review = f"The review's verdict is {facts.review.verdict}." if facts.review else "There is no valid review."
+    review = "A model read the finished argument." if facts.plan and facts.plan.is_argument else review
     reservations = [" ".join([n.title, n.text, *n.items]) for n in facts.notices]
     reservations += [f"Not checked in {stage}: {outcome}" for stage, outcome in facts.unchecked]
     listed = "".join(f"- {literal(line)}\n" for line in reservations) or "None.\n"
