@@ -12,15 +12,16 @@ import research_swarm
 from research_swarm.api.launch import MAX_OBJECTIVE_BYTES, Notify
 from research_swarm.api.preflight import choose_sandbox
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.errors import UserError
+from research_swarm.contracts.errors import UserError, listing
 from research_swarm.contracts.workflow import Workflow
 from research_swarm.engine import rollback as going_back
 from research_swarm.engine.engine import Engine
 from research_swarm.engine.graph import require_known
 from research_swarm.engine.questions import Person, nobody
-from research_swarm.lab import leftovers
+from research_swarm.lab import large_data, leftovers
 from research_swarm.project import Project
 from research_swarm.project.team import saved_team
+from research_swarm.store import files
 from research_swarm.store.files import as_text
 from research_swarm.store.run import Run
 from research_swarm.store.views import owning
@@ -102,6 +103,15 @@ def follow_up(
             run.record([f"workspace/sources/{source.id}" for source in added], only_new=True)
         if delivered:
             run.journal.append(ev.FollowedUp(text=text, quick=quick))
+
+
+def move_data(run: Run, place: Path) -> None:
+    """Tells a run where its large data lies now. Other data than it had is refused."""
+    with owning(run):
+        found = large_data.relocate(run, place)
+        if changed := files.differences(large_data.listed(run), found.hashes()):
+            raise UserError(f"{place} is not the run's data: {listing(changed, 5)} differs. Start a new run on it.")
+        large_data.record(run, found)
 
 
 def rollback(run: Run, to: str, workflow: Workflow | None = None) -> None:

@@ -8,6 +8,7 @@ from research_swarm.contracts.errors import UserError
 from research_swarm.lab import receipts
 from research_swarm.lab.data import PREPARED
 from research_swarm.lab.environment import Environment
+from research_swarm.lab.large_data import LISTING
 from research_swarm.store import files
 from research_swarm.store.run import Run, snapshots_in
 from research_swarm.workflows import BUILT_IN, traits
@@ -35,13 +36,14 @@ def take_over(earlier: Run, folder: Path) -> list[ev.Event]:
     executed = [event for event in executed if receipts.intact(earlier, event)]
     kept = [f"{receipts.FOLDER}/{event.receipt}{end}" for event in executed for end in ("", ".json")]
     files.copy(earlier.workspace, ["papers", "sources", PREPARED, *work, *kept], folder / "workspace")
+    files.copy(earlier.root, [LISTING], folder)
     for source, target in (
         (earlier.data, folder / "data"),
         (earlier.snapshots.repository, snapshots_in(folder).repository),
     ):
         if source.is_dir():
             shutil.copytree(source, target, symlinks=True)
-    carried: list[ev.Event] = [*executed, *filter(None, [state.given_code])]
+    carried: list[ev.Event] = [*executed, *filter(None, [state.given_code, state.data_linked])]
     return [
         ev.StartedFrom(run=earlier.root.name, objective=state.objective[:2000], paths=work, receipts=len(executed)),
         *([ev.SeedsDrawn(seeds=state.seeds)] if state.seeds else []),

@@ -10,13 +10,14 @@ from research_swarm.api.earlier_run import take_over, take_packages
 from research_swarm.api.preflight import preflight
 from research_swarm.api.result import Result, result_of
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.errors import UserError
+from research_swarm.contracts.errors import UserError, listing
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.team import Team
 from research_swarm.contracts.workflow import Stage, Workflow
 from research_swarm.engine import graph
 from research_swarm.engine.engine import Engine
 from research_swarm.engine.questions import Person, nobody
+from research_swarm.lab import large_data
 from research_swarm.papers import Source, find_papers, ingest, load_papers
 from research_swarm.project import Project
 from research_swarm.project.skills import holders
@@ -98,6 +99,7 @@ def create(
         raise UserError(f"The path {place} is not UTF-8, so agents cannot work there. Choose another --runs-dir.")
     with runs.staging(runs_dir) as staged:
         carried = _carry_over(staged, inputs, notify)
+        carried += _take_data(staged, inputs.data, notify) if inputs.data else []
         _populate(staged, papers, inputs, team, notify, pass_over)
         known = read_before(runs_dir, load_papers(staged / "workspace/papers").values())
         folder = staged.replace(runs.new_folder(runs_dir, objective, run_id))
@@ -105,6 +107,7 @@ def create(
     run.journal.append(ev.StagesDeclared(after={name: list(stage.after or ()) for name, stage in stages.items()}))
     for event in carried:
         run.journal.append(event)
+    run.record([large_data.LISTING])
     if inputs.earlier:
         with Run(inputs.earlier) as earlier_run:
             take_packages(earlier_run, run)
@@ -149,25 +152,35 @@ def _carry_over(folder: Path, inputs: Inputs, notify: Notify) -> list[ev.Event]:
     return []
 
 
+def _take_data(folder: Path, data: Path, notify: Notify) -> list[ev.Event]:
+    """Copies the data into the new run, unless it is large. Returns the events that tell of data left in place."""
+    if not data.exists():
+        raise UserError(f"The data {data} does not exist. Check the path after --data.")
+    if folder.resolve().is_relative_to(data.resolve()):
+        raise UserError(f"The data folder {data} holds the runs. Put the data in a folder of its own.")
+    if (found := large_data.Survey(data)).size > large_data.COPIED_BYTES:
+        notify(large_data.told(linked := found.event()))
+        if found.unreadable:
+            notify(f"These are no files, or links that lead nowhere: {listing(found.unreadable, 5)}.")
+        large_data.write_listing(folder, found.hashes(notify))
+        return [linked]
+    try:
+        (folder / "data").mkdir(exist_ok=True)
+        if data.is_dir():
+            shutil.copytree(
+                data, folder / "data", dirs_exist_ok=True, ignore=shutil.ignore_patterns(*large_data.NOT_DATA)
+            )
+        else:
+            shutil.copy(data, folder / "data")
+    except OSError as error:
+        raise UserError(f"The data {data} cannot be copied into the run: {error}") from error
+    return []
+
+
 def _populate(
     folder: Path, papers: list[Source], inputs: Inputs, team: Team, notify: Notify, pass_over: Notify
 ) -> None:
     (folder / "workspace").mkdir(exist_ok=True)
-    if data := inputs.data:
-        if not data.exists():
-            raise UserError(f"The data {data} does not exist. Check the path after --data.")
-        if folder.resolve().is_relative_to(data.resolve()):
-            raise UserError(f"The data folder {data} holds the runs. Put the data in a folder of its own.")
-        try:
-            (folder / "data").mkdir(exist_ok=True)
-            if data.is_dir():
-                shutil.copytree(
-                    data, folder / "data", dirs_exist_ok=True, ignore=shutil.ignore_patterns(".env", ".git")
-                )
-            else:
-                shutil.copy(data, folder / "data")
-        except OSError as error:
-            raise UserError(f"The data {data} cannot be copied into the run: {error}") from error
     if papers:
         ingest(papers, folder / "workspace/papers", notify)
     if inputs.sources:
@@ -202,6 +215,8 @@ async def drive(project: Project, run: Run, session: Session) -> Result:
         unfinished = run.state.status != "completed" or run.state.rolling_back or changed_stages(run)
         if unfinished or any(name in run.state.files and not (run.root / name).exists() for name in PAGES):
             stages = _resolve(workflow, team, settings, session.until).values()
+            if unfinished and run.state.data_linked:
+                large_data.survey(run.state.data_linked)
             sandbox = preflight(settings, stages if unfinished else (), session.env)  # a report needs no model
             run.choose_journal_mode(settings)
             run.journal.append(ev.RunResumed(settings=settings, sandboxed=sandbox.kind != "none"))

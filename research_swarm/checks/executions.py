@@ -15,7 +15,11 @@ from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.handins import EXPERIMENTS, Claim, Experiments, Plan
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.points import describe, named
+from research_swarm.lab.executors import executor_name
+from research_swarm.lab.grid import needs_of
+from research_swarm.lab.hardware import this_machine
 from research_swarm.lab.jobs import Job
+from research_swarm.lab.queue import over_the_limit
 from research_swarm.lab.receipts import JobResult
 
 if TYPE_CHECKING:
@@ -63,6 +67,20 @@ def experiment_list(context: StageView) -> Outcome:
     except Refusal as refusal:
         return Outcome.failed(str(refusal), EXPERIMENTS)
     return Outcome.passed(f"It comes to {len(jobs)} job{'s' * (len(jobs) != 1)}.", EXPERIMENTS)
+
+
+def experiment_needs(context: StageView) -> Iterator[Outcome]:
+    """What an experiment asks for and cannot have is refused, or told where the user could grant it."""
+    settings, here = context.settings, this_machine()
+    for experiment in context.load(EXPERIMENTS, Experiments).experiments:
+        name, needs = experiment.name, needs_of(experiment)
+        if (timeout := experiment.timeout_s or 0) > settings.execution_timeout_s:
+            yield Outcome.not_checked(over_the_limit(name, timeout, settings.execution_timeout_s), name)
+        if needs and not needs.fit(here) and executor_name(settings) == "local":
+            yield Outcome.failed(f"Its `resources` ask for {needs}, and this machine has {here}. Ask for less.", name)
+        elif needs and needs.memory_gb * 1024 > (limit := settings.execution_memory_mb):
+            fix = "The user can raise that with --job-memory."
+            yield Outcome.not_checked(f"It asks for {needs.memory_gb:g} GB, above the limit of {limit} MB. {fix}", name)
 
 
 def executions(context: StageView) -> Iterator[Outcome]:

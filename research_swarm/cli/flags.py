@@ -57,6 +57,10 @@ def add_run(parser: ArgumentParser) -> None:
     add_runs_dir(parser)
 
 
+def add_moved_data(parser: ArgumentParser) -> None:
+    parser.add_argument("--data", type=user_path, metavar="PATH", help="where data that stayed in place lies now")
+
+
 def add_weeks(parser: ArgumentParser) -> None:
     parser.add_argument("--week", type=int, metavar="N", help="take this week's papers (default: the newest)")
     parser.add_argument(

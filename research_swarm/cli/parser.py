@@ -53,7 +53,7 @@ def _add_start(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--papers", nargs="+", action="extend", metavar="ID|URL|PATH", help="in place of the newest input/week_N")
     flags.add_weeks(parser)
-    add("--data", type=user_path, metavar="PATH", help="a file or folder for the experiments, copied into the run")
+    add("--data", type=user_path, metavar="PATH", help="a file or folder for the experiments; copied up to 256 MB")
     add("--code", metavar="PATH|GIT-URL", help="a repository to start code/ from and to audit; it is only read")
     add("--from", dest="from_run", metavar="RUN", help="start on this run's papers, code, seeds and receipts")
     add("--workflow", choices=[name for name, own in BUILT_IN.items() if not own.command], help="default: reproduce")
@@ -86,6 +86,7 @@ def _add_ask(commands: Any) -> None:
 def _add_steering(commands: Any) -> None:
     resume = command(commands, "resume", "start:resume", "go on with a run, with its own settings")
     flags.add_run(resume)
+    flags.add_moved_data(resume)
     flags.add_driving(resume)
 
     approve = command(commands, "approve", "steer:approve", "approve the stage at the gate")
@@ -130,6 +131,7 @@ def _add_looking(commands: Any) -> None:
 
     verify = command(commands, "verify", "verify:verify", "check a run's hashes and numbers, with no model")
     flags.add_run(verify)
+    flags.add_moved_data(verify)
     verify.add_argument("--rerun", action="store_true", help="execute the recorded jobs again")
     verify.add_argument("--experiment", action="append", metavar="NAME", help="with --rerun, only this one's jobs")
     verify.add_argument("--sample", type=int, metavar="N", help="with --rerun, only so many jobs, drawn at random")

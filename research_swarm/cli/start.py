@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from research_swarm.api import launch
+from research_swarm.api import commands, launch
 from research_swarm.api.earlier_run import same_workflow
 from research_swarm.cli import flags
 from research_swarm.cli.drive import drive
@@ -69,6 +69,10 @@ def begin(
 
 def resume(project: Project, arguments: Namespace) -> int:
     with find_run(project, arguments) as run:
+        if "data" in arguments and run.state.data_linked:
+            commands.move_data(run, arguments.data)
+        elif "data" in arguments and "resume_run" not in arguments:
+            raise UserError(f"{run.root.name} holds its own copy of any data, so it takes no --data.")
         if traits(run.state.settings).trials:
             from research_swarm.cli.optimize import go
 

@@ -8,6 +8,7 @@ from research_swarm.cli.text import plain
 from research_swarm.contracts.errors import UserError
 from research_swarm.engine.rerun import EVERY_JOB, Scope
 from research_swarm.engine.verify import verify as verify_run
+from research_swarm.lab import large_data
 from research_swarm.lab.sandbox import Sandbox, find_sandbox
 from research_swarm.project import Project
 from research_swarm.store.files import user_path
@@ -28,6 +29,8 @@ def verify(project: Project, arguments: Namespace) -> int:
             raise UserError(f"There is no sandbox: {sandbox.problem} To run this code unconfined, give --no-sandbox.")
     archive = user_path(arguments.run or "")
     with unpacked(archive) if archive.is_file() else find_run(project, arguments) as run:
+        if "data" in arguments:  # for this look only
+            run.state.data_linked = large_data.relocate(run, arguments.data).event()
         workflow = find_built_in(run.state.settings)
         check = workflow.verify if workflow and workflow.verify else verify_run
         if rerun and scope == EVERY_JOB and (results := run.state.results):

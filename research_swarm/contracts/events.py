@@ -58,6 +58,19 @@ class CodeGiven(Event):
     left_out: list[str] = Field(default_factory=list)
 
 
+class DataLinked(Event):
+    """The user's data is too large to copy, and is read where it lies. The latest such event holds."""
+
+    source: str
+    name: str = ""
+    """For a single file, its name in `$DATA_DIR`."""
+    files: int
+    size: int
+    shown: list[str]
+    """What a sandbox must show: the source, and where its links lead."""
+    hidden: list[str] = Field(default_factory=list)
+
+
 class StartedFrom(Event):
     """The run began on a copy of an earlier one. The `Executed` events of the receipts that it took over follow."""
 

@@ -9,7 +9,8 @@ from research_swarm.lab.access import Access
 
 def scope_of(turn: Turn, workspace: Path | None = None) -> Scope:
     run, sandboxed = turn.context.run, turn.context.lab.sandbox.kind != "none"
-    return Scope(run.state.settings, turn.team, turn.stage, run.root, workspace or run.workspace, sandboxed)
+    large = [Path(path) for path in run.state.data_linked.shown] if run.state.data_linked else []
+    return Scope(run.state.settings, turn.team, turn.stage, run.root, workspace or run.workspace, sandboxed, large)
 
 
 def access_of(turn: Turn, scope: Scope, role: str) -> Access:

@@ -1,6 +1,6 @@
 """What agents may touch: one pure function. Whatever it does not know, it denies."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -23,6 +23,8 @@ class Scope:
     root: Path
     workspace: Path
     sandboxed: bool
+    large_data: Sequence[Path] = ()
+    """Where the data lies that was not copied into the run."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,9 @@ def skills_of(scope: Scope, role: str) -> list[Path]:
 def _read(scope: Scope, role: str, path: Path) -> Decision:
     if _holds_keys(path):
         return Decision("deny", "That file may hold keys.")
-    if any(path.is_relative_to(folder) for folder in (scope.workspace, scope.root / "data", *skills_of(scope, role))):
+    if any(map(path.is_relative_to, (scope.workspace, scope.root / "data", scope.root / ".state/data"))):
+        return ALLOW
+    if any(map(path.is_relative_to, (*scope.large_data, *skills_of(scope, role)))):
         return ALLOW
     sessions = scope.root / ".state/claude/projects"
     if path.is_relative_to(sessions) and path.relative_to(sessions).parts[2:3] == ("tool-results",):

@@ -13,11 +13,12 @@ from pydantic import ValidationError
 from research_swarm.checks.handed_in import claims_of
 from research_swarm.checks.view import StageView
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.errors import Refusal, UserError
 from research_swarm.contracts.handins import PLAN, REPORT, Plan
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.results import Receipt, Results
 from research_swarm.engine.rerun import EVERY_JOB, Scope, execute_again
+from research_swarm.lab import large_data
 from research_swarm.lab.data import data_hash
 from research_swarm.lab.outputs import METRICS, read_metrics
 from research_swarm.lab.receipts import FOLDER, OUTPUTS, load_receipt, load_result
@@ -37,7 +38,7 @@ def verify(run: Run, *, rerun: bool, sandbox: Sandbox | None, scope: Scope = EVE
     for check in (recorded_files, goal, approved_files, receipts, results, inputs, report_values):
         try:
             found = list(check(run))
-        except (Refusal, OSError, ValidationError) as error:  # a damaged file, which its hash has named
+        except (Refusal, OSError, UserError, ValidationError) as error:  # a file is damaged or gone
             found = [Outcome.failed(str(error))]
         outcomes += [outcome.model_copy(update={"check": check.__name__}) for outcome in found]
     if rerun and any(outcome.status == "failed" for outcome in outcomes):
@@ -51,6 +52,15 @@ def recorded_files(run: Run) -> Iterator[Outcome]:
     """The papers, the team, the data and the report."""
     differences = list(_differences(run, run.state.files))
     yield from differences or [Outcome.passed(f"The engine's {len(run.state.files)} files are as recorded.")]
+    if linked := run.state.data_linked:
+        found = large_data.survey(linked)
+        then, now = large_data.listed(run), found.hashes()
+        changed = files.differences(then, now)
+        for name in changed[:50]:
+            how = "added" if name not in then else "changed" if name in now else "removed"
+            yield Outcome.failed(f"It was {how} in {found.source} since the run read it.", f"data/{name}")
+        if not changed:
+            yield Outcome.passed(f"The {len(now):,} files of data in {found.source} are as recorded.")
 
 
 def goal(run: Run) -> Iterator[Outcome]:

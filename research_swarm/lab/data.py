@@ -11,6 +11,7 @@ from pydantic import Field
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.errors import Refusal
+from research_swarm.lab import large_data
 from research_swarm.lab.copies import SOURCES, fresh_copy, import_path
 from research_swarm.lab.lab import Lab
 from research_swarm.store import files, handins
@@ -50,6 +51,10 @@ def prepare(lab: Lab, command: str | None) -> Prepared:
         staging.mkdir()
         try:
             files.link_inside(run.root, {f".state/preparing/{name}": str(run.data / name) for name in users})
+            for name, target in (large_data.entries(linked) if (linked := run.state.data_linked) else {}).items():
+                if not os.path.lexists(staging / name):
+                    (staging / name).symlink_to(target)
+                    users.add(name)
             _fetch(lab, command, staging)
             _take_over(run, command, staging, users)
         finally:
@@ -59,10 +64,14 @@ def prepare(lab: Lab, command: str | None) -> Prepared:
 
 
 def data_hash(run: Run, *, record: bool = False) -> str:
-    """One hash of the files and links in `data/`. With `record`, each file's own is journalled too."""
+    """One hash of the files and links in `data/`, and of any data in place. `record` keeps each file's own."""
     hashes = files.hashes(run.root, ["data"])
     if record and (changed := {name: sha for name, sha in hashes.items() if run.state.files.get(name) != sha}):
         run.journal.append(ev.FilesRecorded(files=changed))
+    if linked := run.state.data_linked:
+        found = large_data.survey(linked)
+        large = large_data.record(run, found) if record else found.hashes()
+        hashes |= {files.as_text(f"data/{name}"): sha for name, sha in large.items()}
     return files.digest(hashes | {f"data/{name}": f"-> {target}" for name, target in files.links(run.data).items()})
 
 

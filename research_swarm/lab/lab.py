@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from research_swarm.contracts.errors import Refusal
+from research_swarm.lab import large_data
 from research_swarm.lab.access import Access
 from research_swarm.lab.disk import require_space
 from research_swarm.lab.environment import Environment
@@ -44,6 +45,11 @@ class Lab:
 
     scratch = staticmethod(scratch)
 
+    @property
+    def data(self) -> Path:
+        """What `$DATA_DIR` is."""
+        return large_data.data_folder(self.run, self.environment.folder.with_name("data"))
+
     def access(
         self,
         *,
@@ -57,18 +63,20 @@ class Lab:
         """The given paths, with the run's environment, its data (read-only) and its network setting."""
         self.environment.ensure()
         mounted, variables = mounts(self.run.state.settings)
+        data, linked = self.data, self.run.state.data_linked
+        large, private = ([*map(large_data.on_disk, getattr(linked, name, ()))] for name in ("shown", "hidden"))
         users = [*self.environment.base.folders, *mounted]
         # A project or a home folder may lie in what is otherwise visible.
-        visible = [Path("/opt"), Path("/usr"), *(path.resolve() for path in users)]
+        visible = [Path("/opt"), Path("/usr"), *(path.resolve() for path in (*users, *large))]
         exposed = [path for path in (*self.secrets, Path.home()) if any(map(path.resolve().is_relative_to, visible))]
         runs = self.run.root.parent if len(self.run.root.parts) > 3 else self.run.root
         return Access(
             cwd=cwd,
             home=home,
             writable=writable,
-            readable=[self.environment.folder, self.run.data, *users, *self.readable, *readable],
-            hidden=[runs, *exposed, *key_files(users), *hidden],
-            env={**self.environment.variables(), **variables, "DATA_DIR": str(self.run.data), **(env or {})},
+            readable=[self.environment.folder, self.run.data, data, *users, *large, *self.readable, *readable],
+            hidden=[runs, *exposed, *key_files(users), *private, *hidden],
+            env={**self.environment.variables(), **variables, "DATA_DIR": str(data), **(env or {})},
             network=self.run.state.settings.network,
         )
 

@@ -24,6 +24,12 @@ def mounts(settings: Settings) -> tuple[list[Path], dict[str, str]]:
     return paths, env
 
 
+def cached_models(settings: Settings) -> list[str]:
+    """The models and data sets in the Hugging Face cache, if it is shared."""
+    hub = mounts(settings)[1].get("HF_HUB_CACHE")
+    return sorted(path.name.partition("--")[2].replace("--", "/") for path in Path(hub).glob("*--*")) if hub else []
+
+
 def key_files(folders: list[Path]) -> list[Path]:
     """The files at the top of these folders in which keys are usually kept."""
     names = (".env", "token", "stored_tokens")

@@ -167,6 +167,9 @@ class Facts:
         if skipped := [re.sub(r"^Passed over:? ", "", text) for text in state.passed_over]:
             more = [f"And {len(skipped) - 20} more, which the journal names."] * (len(skipped) > 20)
             yield Notice("Not all files were read.", "These were passed over.", skipped[:20] + more)
+        if linked := state.data_linked:
+            why = f"Its {linked.size / 1e9:.2f} GB stayed in place at {linked.source}. data.sha256 has its hashes."
+            yield Notice("The data is not in the run's folder.", why, [])
         if (earlier := state.started_from) and (used := self.results.receipts if self.results else []):
             old = {event.receipt for event in self.run.journal.find(ev.Executed)[: earlier.receipts]} & {*used}
             why = f"{len(old)} of the {len(used)} jobs ran there, so their results could be known to this run's plan."

@@ -28,6 +28,8 @@ def _run(state: RunState, event: ev.Event) -> None:
             state.passed_over.append(event.text)
         case ev.CodeGiven():
             state.given_code = event
+        case ev.DataLinked():
+            state.data_linked = event
         case ev.StartedFrom():
             state.started_from = event
         case ev.RunResumed():

@@ -35,6 +35,7 @@ def manifest(run: Run) -> dict[str, Any]:
             "updated_at": _iso(state.updated_at),
             "open_findings": state.open_findings,
             "unanswered": list(state.unanswered),
+            "data_in_place": state.data_linked.source if state.data_linked else None,
             "verdicts": {one.id: one.verdict for one in (state.results.hypotheses if state.results else ())},
             "questions": [
                 {"id": seq, **question.model_dump(include={"kind", "stage", "role", "text"})}

@@ -15,7 +15,7 @@ from research_swarm.store.scratch import held_folder, scratch
 from research_swarm.store.views import owning
 
 ARCHIVE = "workspace/artifacts/release.tar.gz"
-_PACKED = ("report.html", "report.md", "workspace", "data", "team", ".state/snapshots.git")
+_PACKED = ("report.html", "report.md", "workspace", "data", "data.sha256", "team", ".state/snapshots.git")
 
 
 def pack(run: Run) -> None:

@@ -122,6 +122,7 @@ class RunState(Record):
     notes: list[Note] = Field(default_factory=list)
     passed_over: list[str] = Field(default_factory=list)
     given_code: ev.CodeGiven | None = None
+    data_linked: ev.DataLinked | None = None
     started_from: ev.StartedFrom | None = None
     follow_ups: list[ev.FollowedUp] = Field(default_factory=list)
     round: int = 0

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from research_swarm.checks.executions import experiment_needs
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Interrupted, Paused
 from research_swarm.contracts.settings import Settings
@@ -12,6 +13,8 @@ from research_swarm.lab.executors import local
 from research_swarm.lab.hardware import Needs
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store import files
+from research_swarm.workflows.common.machine import machine
+from tests.checks.bench import Bench
 from tests.lab.test_receipts import WRITE, measure
 from tests.lab.test_slurm import SAVES, begun, notices
 
@@ -88,3 +91,14 @@ def test_jobs_share_out_the_machine(lab, monkeypatch, needs, at_once, devices):
     done = measure(lab, 'echo "{\\"threads\\": $OMP_NUM_THREADS}" > $OUT_DIR/metrics.json', range(4), resources=needs)
     assert max(running) == at_once and {receipt.device for receipt in done} == devices
     assert done[0].metrics == {"threads": needs.cpus}
+
+
+def test_the_agents_are_told_of_gpus_and_packages_and_of_what_they_cannot_have(tmp_path, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(hardware, "_listed", lambda: [("0", "GPU-a", "A, 8 MiB"), ("1", "GPU-b", "A, 8 MiB")])
+    bench, entry = Bench(tmp_path), {"name": "train", "command": "true", "timeout_s": 7200, "resources": {"gpus": 4}}
+    bench.write({"experiments/experiments.json": {"experiments": [entry]}})
+    assert "2 x A, 8 MiB" in (said := machine(bench.context("plan"))) and "has: numpy " in said
+    late, greedy = experiment_needs(bench.context("experiment"))
+    assert late.status == "not checked" and "is 7200, above the run's limit of 3600 s" in late.message
+    assert greedy.status == "failed" and "ask for 1 CPUs and 4 GPUs" in greedy.message

@@ -18,6 +18,7 @@ from research_swarm.contracts.handins import TRACE, Trace
 from research_swarm.lab import receipts
 from research_swarm.lab.copies import SOURCES
 from research_swarm.lab.data import PREPARED, Prepared
+from research_swarm.lab.large_data import LISTING
 from research_swarm.lab.mutation.suite import pytest_ids
 from research_swarm.lab.mutation.symbols import is_python
 from research_swarm.lab.receipts import JobResult
@@ -88,7 +89,7 @@ def _lay_out(run: Run, jobs: list[JobResult], root: Path) -> list[str]:
     facts = Facts(run)
     prepared = handins.load_if_valid(run.workspace, PREPARED, Prepared) or Prepared()
     files.copy(run.workspace, SOURCES, root)
-    files.copy(run.root, ["data"], root)
+    files.copy(run.root, ["data", LISTING], root)
     files.link_inside(root / "data", files.links(run.data))
     large = [name for name in files.walk(run.data) if (run.data / name).stat().st_size > MAX_COMMITTED_MB * 2**20]
     uncommitted = sorted({f"data/{files.on_disk(run.data, name)}" for name in (*prepared.files, *large)})

@@ -47,9 +47,11 @@ class RayExecutor:
         self._run, self._settings, self._environment = lab.run, lab.run.state.settings, lab.environment
         self._ray, site = connect(self._settings), lab.environment.site
         self._installed = {k: v for k, v in lab.environment.packages().items() if any(site.glob(f"*-{v}.dist-info"))}
-        self._shared = {str(p): self._ray.put(pack(p)) for p in (lab.run.data, *([site] if self._installed else []))}
+        data = lab.data if lab.data.is_relative_to(lab.run.root) else lab.run.data  # large data does not travel
+        self._shared = {str(p): self._ray.put(pack(p)) for p in (data, *([site] if self._installed else []))}
         # Retries are ours, so that each is journalled.
         self._remote, self.room = self._ray.remote(max_retries=0)(run_on_worker), self._settings.jobs
+        self._hidden = linked.hidden if (linked := lab.run.state.data_linked) else []
         self._needs: dict[JobFolder, Needs] = {}
         self._tasks: dict[Any, tuple[JobFolder, int]] = {}
         """Ray's reference to a task, to its job and how often that was started."""
@@ -62,7 +64,7 @@ class RayExecutor:
         env = {name: value for name, value in given.env.items() if name != "VIRTUAL_ENV"}
         env["PYTHONPATH"] = os.pathsep.join([env["PYTHONPATH"], *site])
         readable = [path for path in (*given.readable, *site) if path != str(self._environment.folder)]
-        job.specify(replace(given, env=env, readable=readable, hidden=[]))
+        job.specify(replace(given, env=env, readable=readable, hidden=self._hidden))
         self._needs[job] = given.resources or Needs(self._settings.cpus, 0, self._settings.gpus)
         job.tell("on Ray")
         self._start(job, 1)

@@ -7,9 +7,10 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from research_swarm.contracts.errors import UserError
+from research_swarm.contracts.errors import UserError, listing
 from research_swarm.contracts.settings import Settings
 from research_swarm.lab.hardware import Needs
 from research_swarm.lab.process import Limits
@@ -61,6 +62,14 @@ def tasks(names: Collection[str]) -> dict[tuple[str, int], Task]:
     flags = ["--noheader", "--all", "--array", "--states=all", "--format=%j|%K|%F|%T|%r"]
     rows = (line.split("|", 4) for line in call("squeue", *flags, f"--name={','.join(names)}").splitlines())
     return {(row[0], int(row[1])): Task(*row[2:]) for row in rows if len(row) == 5 and row[1].isdecimal()}
+
+
+def gpus_on_offer() -> str:
+    """Each partition that has generic resources, with those of its nodes."""
+    with suppress(SlurmError, OSError):
+        lines = call("sinfo", "--noheader", "--format=%R %G").splitlines()
+        return listing((line for line in lines if "gpu" in line.partition(" ")[2]), 10)
+    return "unknown"
 
 
 def options(settings: Settings, resources: Needs | None, limits: Limits) -> tuple[str, ...]:

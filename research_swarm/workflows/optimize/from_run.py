@@ -46,7 +46,7 @@ def derive(run: Run, metric: str, direction: str, target: Path) -> None:
         "editable": [name for name in files.walk(run.workspace, ["code"]) if _is_method(Path(name))],
         "timeout_s": max(240, round(10 * receipt.seconds)),
         "requirements": next(iter(files.walk(run.workspace, ["code/requirements.txt"])), None),
-        "data": "data" if files.walk(run.data) else None,
+        "data": linked.source if (linked := run.state.data_linked) else "data" if files.walk(run.data) else None,
     }
     try:
         files.copy(run.workspace, SOURCES, target)

@@ -10,6 +10,7 @@ from pathlib import Path
 from research_swarm.contracts import events as ev
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import UserError
+from research_swarm.lab import large_data
 from research_swarm.papers import read_text
 from research_swarm.store import files
 from research_swarm.store.run import Run
@@ -84,9 +85,11 @@ def _changes(run: Run, experiment: ExperimentFolder) -> tuple[list[str], list[st
         return {key: value for key, value in json.loads(read_text(path)).items() if key not in _LABELS}
 
     then = {name_of(n, prepared.folder): sha for n, sha in run.state.files.items() if n.startswith((source, "data/"))}
+    if run.state.data_linked:
+        then |= {files.as_text(f"data/{name}"): sha for name, sha in large_data.listed(run).items()}
     now = {name_of(place, experiment.folder): files.sha256(path) for place, path in experiment.files.items()}
     if data := experiment.data and experiment.data.resolve():
-        found = files.hashes(data) if data.is_dir() else {experiment.data.name: files.sha256(data)}
+        found = large_data.Survey(data, experiment.data.name).hashes()
         now |= {files.as_text(f"data/{name}"): sha for name, sha in found.items()}
     with suppress(ValueError, UserError):  # there is no such file, or its copy is damaged, which counts as a change
         if rules(run.root / source / prepared.folder / WORKFLOW) == rules(experiment.root / WORKFLOW):

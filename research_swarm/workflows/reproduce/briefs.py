@@ -1,15 +1,15 @@
 """What each stage of `reproduce` is for, with the facts of the moment. The Director and its delegates get one text."""
 
-import os
-
 from research_swarm.checks.handed_in import claims_of, plan_of
 from research_swarm.contracts.handins import REVIEW, Claim, Review
 from research_swarm.contracts.parts import parts_of
 from research_swarm.contracts.points import labels
 from research_swarm.engine.context import Context
+from research_swarm.lab import large_data
 from research_swarm.lab.grid import MAX_JOBS
 from research_swarm.report.numbers import exact
 from research_swarm.store import files, handins
+from research_swarm.workflows.common.machine import machine
 from research_swarm.workflows.common.text import join, listed
 from research_swarm.workflows.reproduce.results_briefs import stated, usable, verdicts
 
@@ -114,6 +114,7 @@ def code(context: Context) -> str:
         "altered, to see that an assertion fails.",
         listed("Requirements, each of which needs a link in trace.json", requirements),
         data(context),
+        machine(context),
     )
 
 
@@ -192,11 +193,13 @@ def _unchecked(context: Context) -> str:
 
 
 def data(context: Context) -> str:
-    root = context.run.data
-    names = files.walk(root)
-    shown = [f"{name} ({(root / name).stat().st_size:,} bytes)" for name in names[:_DATA_FILES_SHOWN]]
-    more = [f"and {len(names) - len(shown)} more"] if len(names) > len(shown) else []
-    return listed(f"Files in $DATA_DIR ({root})", [*shown, *more]) or "$DATA_DIR is empty: the run has no data files."
+    own, linked = context.run.data, context.run.state.data_linked
+    sizes = {name: found.st_size for name, found in large_data.survey(linked).files.items()} if linked else {}
+    sizes |= {name: (own / name).stat().st_size for name in files.walk(own)}
+    shown = [f"{name} ({size:,} bytes)" for name, size in list(sizes.items())[:_DATA_FILES_SHOWN]]
+    more = [f"and {len(sizes) - len(shown):,} more"] if len(sizes) > len(shown) else []
+    title = f"Files in $DATA_DIR ({context.lab.data})"
+    return listed(title, [*shown, *more]) or "$DATA_DIR is empty: the run has no data files."
 
 
 def limits(context: Context) -> str:
@@ -205,5 +208,5 @@ def limits(context: Context) -> str:
         f"One job may take up to {settings.execution_timeout_s:g} s and "
         f"{settings.execution_memory_mb} MB, {'with' if settings.network else 'without'} network. "
         f"There may be {MAX_JOBS:,} jobs, of which {settings.jobs} run at a time. "
-        f"This machine has {os.cpu_count()} CPU cores."
+        f"{machine(context)}"
     )

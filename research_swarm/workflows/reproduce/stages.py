@@ -10,7 +10,7 @@ from research_swarm.checks.coverage import coverage, open_choices
 from research_swarm.checks.defect import defect, fixes_in
 from research_swarm.checks.departures import departures
 from research_swarm.checks.emptied_files import emptied_files
-from research_swarm.checks.executions import executions, experiment_list
+from research_swarm.checks.executions import executions, experiment_list, experiment_needs
 from research_swarm.checks.explored import explored
 from research_swarm.checks.handed_in import plan_of
 from research_swarm.checks.hypotheses import hypotheses
@@ -113,7 +113,7 @@ def experiment(settings: Settings, *, back_to: str = "code") -> Stage:
         objective=briefs.experiment,
         roles={"experimenter": "experiments"},
         hand_ins={EXPERIMENTS: Experiments},
-        prechecks=[experiment_list],
+        prechecks=[experiment_list, experiment_needs],
         actions=[
             measuring.restore_packages,
             measuring.prepare_data,
