@@ -40,6 +40,7 @@ def result_of(run: Run, shared: dict[str, Any] | None = None) -> Result:
         errors += [f"Unanswered, {part}: {text}" for part, text in state.unanswered.items()]
         errors += [f"Open finding: {finding}" for finding in state.open_findings]
         errors += [f"{name} was approved although its checks failed." for name in state.overridden]
+        errors += state.results.failures if state.results else []
         exit_code = 4 if errors else 0
     return Result(
         status=status,

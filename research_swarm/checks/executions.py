@@ -37,6 +37,8 @@ class Measurement:
     """The experiments that an agent's try leaves out, for lack of a quick_command or of time."""
     skipped: str = ""
     """Why nothing was run, if nothing was."""
+    final: bool = False
+    """Whether no repair can follow, so that the jobs that gave a result count although others failed."""
 
     @cached_property
     def values(self) -> Values:
@@ -54,8 +56,9 @@ class Measurement:
 
     @property
     def succeeded(self) -> list[Job]:
-        """The jobs that ran, of the experiments that have no failure."""
-        return [job for job in self.jobs if job in self.results and job.experiment not in self.failures]
+        """The jobs that gave a result. Unless this is final, only of the experiments that have no failure."""
+        ran = (job for job in self.jobs if job in self.results and not self.results[job].receipt.error)
+        return [job for job in ran if self.final or job.experiment not in self.failures]
 
 
 def experiment_list(context: StageView) -> Outcome:
@@ -94,7 +97,11 @@ def executions(context: StageView) -> Iterator[Outcome]:
     for name in dict.fromkeys(job.experiment for job in found.jobs):
         own = [job for job in found.jobs if job.experiment == name]
         ran = sum(job in found.results for job in own)
-        if failed := found.failures.get(name):
+        if (failed := found.failures.get(name)) and any(job.experiment == name for job in found.succeeded):
+            yield Outcome.not_checked(
+                f"Some of its jobs failed. {_why_failed(context, failed, found.results[failed])}", name
+            )
+        elif failed:
             yield refuse(context, _why_failed(context, failed, found.results[failed]), name)
         elif name in found.untried:
             why = "It or what it needs has no quick_command, or took too long, so it runs only at the hand-in."
@@ -121,7 +128,7 @@ def value_problems(
 
     yield from _uneven_metrics(found)
     ran = {job.experiment for job in found.succeeded}
-    all_ran = all(job.experiment in ran for job in found.jobs)
+    all_ran = all(job.experiment in ran for job in found.jobs) and not found.failures
     finished = all_ran and len(found.results) == len(found.jobs) and not quick
     for hypothesis in plan.hypotheses:
         try:

@@ -11,6 +11,7 @@ from research_swarm.checks.defect import refuse
 from research_swarm.checks.handed_in import plan_of
 from research_swarm.checks.view import StageView
 from research_swarm.contracts.errors import listing
+from research_swarm.contracts.handins import Hypothesis
 from research_swarm.contracts.outcome import Outcome
 
 _REFUSED = {
@@ -19,7 +20,7 @@ _REFUSED = {
     "simulate it.",
     "typed": "It is the number typed at {}, and no mutation of code/ moves it. Measure it, a baseline too, on the same "
     "data and seed as the rest.",
-    "fixed seed": "It is the same on every seed, but changes with the seed that is typed at {}, so the seeds are "
+    "fixed seed": "It is the same on every seed, but changes with the seed at {}, so the seeds are "
     "copies of one draw. Take all that is random from SEED. If code/ gives no way to, hand in a `defect`.",
     "its own target": "It equals {} on every seed, and both come from the same functions given the same arguments. "
     "Measure each side by its own method.",
@@ -73,3 +74,15 @@ def metrics_move(context: StageView) -> Iterator[Outcome]:
             yield Outcome.not_checked(
                 f"At all {total} points: {why}" if 1 < total == len(group) else where + why, metric
             )
+
+
+def why_unchecked(found: Movements, hypothesis: Hypothesis) -> str:
+    """A sentence, if some value that the hypothesis judges was not shown to depend on the code."""
+    if hypothesis.independent:
+        return "Its metric was planned not to move with our code."
+    kinds, judged = {(one.metric, one.point): one.found for one in found.values}, found.judged.get(hypothesis.id, ())
+    if not (left := [kinds.get(key) for key in judged if kinds.get(key) != "moves"]):
+        return ""
+    where = f" at {len(left)} of {len(judged)} points" * (len(left) < len(judged))
+    why = ": like a timing, it does not repeat" * ({*left} == {"noisy"})
+    return f"Its metric was not shown to depend on our code{where}{why}."

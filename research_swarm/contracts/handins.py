@@ -78,6 +78,8 @@ class Hypothesis(Record):
     relation: Literal["approx", "less", "greater", "decreasing", "increasing"]
     target: float | Text | None = None
     """a number, another metric, or a claim such as <paper>#C1; a trend has none"""
+    formula: Text | None = Field(default=None, max_length=200)
+    """in place of a target: what the cited claim gives as a formula, in coordinates or numbers, as 1.04 / sqrt(m)"""
     along: Text | None = None
     """the coordinate of a trend"""
     tolerance: float | None = Field(default=None, ge=0)
@@ -90,6 +92,10 @@ class Hypothesis(Record):
     """how our setting differs from the paper's"""
     deterministic: bool = False
     """true if the metric does not depend on the seed"""
+    one_run: bool = False
+    """true if the paper's value is a single run, not a mean"""
+    trials: int = Field(default=1, ge=1, le=10**12)
+    """if the metric is a rate, how many trials one seed's value is the mean of"""
     independent: str | None = None
     """why the metric need not move with our code, as with a library's baseline"""
 

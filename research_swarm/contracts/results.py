@@ -102,6 +102,8 @@ class JudgedCell(Estimate):
     """Of the values less the other metric's or the step before's, paired by seed."""
     steps: list["JudgedCell"] = Field(default_factory=list)
     """For a trend, each point but the first against the one before it."""
+    survives_correction: bool | None = None
+    """Where only some cells are supported, whether this one still is once their number is allowed for."""
 
 
 class Alternative(Estimate):
@@ -128,6 +130,12 @@ class Judged(Record):
     """For a table, for `each` and for a trend, which without `each` is one cell."""
     alternatives: list[Alternative] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
+    caveats: list[str] = Field(default_factory=list)
+    """A word or two for each thing that must stand beside the verdict, such as `weak test`."""
+    tightest_tolerance: float | None = None
+    """For approx, the least tolerance with which it would be supported; a fraction, if the plan's is."""
+    survives_correction: bool | None = None
+    """Whether the verdict stands once the number of hypotheses is allowed for. None where that does not arise."""
 
 
 class Results(Record):
@@ -136,6 +144,14 @@ class Results(Record):
     experiments_executed: bool
     exit_code: int
     seeds: list[int] = Field(default_factory=list)
+    rule: int = 1
+    """The version of the rule that judged the hypotheses, by which `verify` judges them again."""
+    looks: list[int] = Field(default_factory=list)
+    """With `max_seeds`, the numbers of seeds at which the verdicts could be looked at."""
+    notes: list[str] = Field(default_factory=list)
+    """What holds for the verdicts together."""
+    failures: list[str] = Field(default_factory=list)
+    """For each planned experiment of which jobs failed, which ones and why."""
     metrics: dict[str, Metric] = Field(default_factory=dict)
     """The metrics that have no coordinates, and the selectors of hypotheses that have no cells."""
     values_sha256: str = ""

@@ -162,10 +162,12 @@ def _values(results: Results, chosen: Sequence[Job], *runs: JobResults) -> Itera
 
 
 def _verdicts(run: Run, results: Results, *runs: JobResults) -> Iterator[Outcome]:
+    from research_swarm.lab.decisions import Rule
     from research_swarm.lab.values import Values
 
     hypotheses, claims = handins.load(run.workspace, PLAN, Plan).hypotheses, claims_of(StageView(run=run, stage=""))
-    again = [compute(hypotheses, claims, Values([*found.values()], results.seeds)).hypotheses for found in runs]
+    rule = Rule.behind(results)
+    again = [compute(hypotheses, claims, Values([*found.values()], results.seeds), rule).hypotheses for found in runs]
     for judged, *now in zip(results.hypotheses, *again, strict=True):
         if any(judged.verdict == other.verdict for other in now):
             yield Outcome.passed(f"It is still {judged.verdict}.", judged.id)

@@ -120,12 +120,15 @@ def results(run: Run) -> Iterator[Outcome]:
         else:
             yield Outcome.not_checked("Nothing was measured.")
     for measured in run.state.measurements.values():
+        from research_swarm.lab.decisions import Rule
         from research_swarm.lab.values import Values
 
         recorded, latest = measured.results, measured is run.state.measured
         values = Values([load_result(run, receipt) for receipt in recorded.receipts], recorded.seeds)
         hypotheses = handins.load(run.workspace, PLAN, Plan).hypotheses if recorded.hypotheses else []
-        computed = compute(hypotheses, claims_of(StageView(run=run, stage=measured.stage)), values)
+        computed = compute(
+            hypotheses, claims_of(StageView(run=run, stage=measured.stage)), values, Rule.behind(recorded)
+        )
         written = handins.load(run.workspace, RESULTS, Results) if latest else recorded
         if places := list(_unequal(_figures(written), _figures(computed))):
             yield Outcome.failed(f"It is not what the receipts give: {'; '.join(places[:5])}.", subject)
@@ -189,8 +192,10 @@ def report_values(run: Run) -> Iterator[Outcome]:
 
 def _figures(results: Results) -> dict[str, object]:
     """What follows from receipts. Notes are wording, which another version may put otherwise."""
-    wording: dict[str, Any] = {"notes": True, "alternatives": {"__all__": {"after_miss"}}}
-    other = dict.fromkeys(("repeats", "problems", "values_sha256", "designs", "edited", "readings"), True)
+    wording: dict[str, Any] = {"notes": True, "caveats": True, "alternatives": {"__all__": {"after_miss"}}}
+    other = dict.fromkeys(
+        ("repeats", "problems", "values_sha256", "designs", "edited", "readings", "notes", "failures"), True
+    )
     return results.model_dump(exclude={"hypotheses": {"__all__": wording}, **other})
 
 

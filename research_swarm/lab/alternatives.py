@@ -6,18 +6,21 @@ from functools import partial
 from research_swarm.contracts.handins import Claim, Hypothesis
 from research_swarm.contracts.results import Alternative, Judged, Receipt
 from research_swarm.lab.comparisons import compared_series
+from research_swarm.lab.decisions import Rule
 from research_swarm.lab.values import Values
 from research_swarm.lab.verdicts import judge
 
 
-def with_alternatives(judged: Judged, hypothesis: Hypothesis, values: Values, claims: Mapping[str, Claim]) -> Judged:
+def with_alternatives(
+    judged: Judged, hypothesis: Hypothesis, values: Values, claims: Mapping[str, Claim], rule: Rule
+) -> Judged:
     tried = {_reading(job.receipt): job.receipt for job in values.jobs if job.receipt.varied in job.receipt.choices}
     if judged.verdict != "contradicted" or not tried:
         return judged
     planned = compared_series(hypothesis, values.only(lambda receipt: not receipt.exploratory), claims, targets=True)
     for reading, receipt in tried.items():
         own = values.only(partial(_has_reading, reading))
-        again, series = judge(hypothesis, own, claims), compared_series(hypothesis, own, claims, targets=True)
+        again, series = judge(hypothesis, own, claims, rule), compared_series(hypothesis, own, claims, targets=True)
         ours = series[0].metric if series and not again.cells else None
         judged.alternatives.append(
             Alternative(

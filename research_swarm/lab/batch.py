@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,6 +24,8 @@ from research_swarm.lab.values_file import write_values
 from research_swarm.store import files
 from research_swarm.store.snapshots import Snapshots
 
+_FAILURES_TO_GIVE_UP = 5
+
 
 class Batch:
     def __init__(self, queue: Queue, source: Path, *, given: Mapping[Job, JobResult] = {}, total: int = 0) -> None:
@@ -38,6 +40,9 @@ class Batch:
         self._shared: set[Path] = set()
         self._snapshots: dict[str, str] = {}
         self.results: dict[Job, JobResult] = dict(given)
+        self.persists = False
+        """Whether the jobs of an experiment start after one has failed, unless it has only ever failed."""
+        self._ends: Counter[tuple[str, bool]] = Counter()
         self.failures: dict[str, JobResult] = {}
         """The first failure of each experiment that has one. Its other jobs, and those that need them, do not start."""
 
@@ -58,6 +63,7 @@ class Batch:
             else:
                 ended = [self._collect(submission) for submission in self._queue.poll()]
             for job in ended:
+                self._ends[job.experiment, not self.results[job].receipt.error] += 1
                 for dependent in () if self.results[job].receipt.error else dependents[job]:
                     lacking[dependent].remove(job)
                     ready += [] if lacking[dependent] else [dependent]
@@ -78,7 +84,8 @@ class Batch:
 
     def _start(self, job: Job) -> bool:
         """Returns whether the job has a result at once, from an earlier receipt."""
-        if job.experiment in self.failures:
+        hopeful = self._ends[job.experiment, True] or self._ends[job.experiment, False] < _FAILURES_TO_GIVE_UP
+        if job.experiment in self.failures and not (self.persists and hopeful):
             return False
         needs = [self.results[need] for need in job.needs]
         provenance = replace(self._base, code_hash=self._code_hash(job), needs=[need.receipt.id for need in needs])

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import cycle, groupby, pairwise
+from math import isnan
 
 from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.formulas import evaluate
 from research_swarm.contracts.handins import Claim, Hypothesis
 from research_swarm.contracts.points import Point, describe, label
 from research_swarm.contracts.results import Metric
@@ -46,12 +48,7 @@ class Comparison:
         if not (ours and isinstance(other, Series)):
             return None
         longer = other if ours.once and not other.once else ours
-        a, b = (
-            dict.fromkeys(longer.seeds, side.values[0])
-            if side.once
-            else dict(zip(side.seeds, side.values, strict=True))
-            for side in (ours, other)
-        )
+        a, b = (dict(zip(longer.seeds if s.once else s.seeds, cycle(s.values))) for s in (ours, other))
         pairs = [(a[job.receipt.seed], b[job.receipt.seed], job) for job in longer.jobs if job.receipt.seed in b]
         found = [None if x is None or y is None else x - y for x, y, _ in pairs]
         return summarize(found, [job.receipt.id for *_, job in pairs]) if pairs else None
@@ -105,6 +102,13 @@ def compared_series(
 
 def _cells(hypothesis: Hypothesis, values: Values, claim: Claim | None) -> Iterator[Comparison]:
     other = hypothesis.target if isinstance(hypothesis.target, str) and not claim else None
+    if hypothesis.formula:
+        for at, ours in _select(hypothesis, values, hypothesis.each):
+            value = evaluate(hypothesis.formula, {**values.parse(hypothesis.metric).fixed, **at})
+            yield (
+                Comparison(at, ours, None, "The formula has no value.") if isnan(value) else Comparison(at, ours, value)
+            )
+        return
     if other is None:
         number = claim.value if claim else hypothesis.target
         assert not isinstance(number, str)

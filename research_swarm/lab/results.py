@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from research_swarm.contracts import events as ev
-from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.handins import Claim, Hypothesis
 from research_swarm.contracts.points import describe
 from research_swarm.contracts.results import Metric, Receipt, Results
@@ -20,31 +20,43 @@ from research_swarm.store import files, handins
 from research_swarm.store.run import Run
 
 if TYPE_CHECKING:
+    from research_swarm.lab.decisions import Rule
     from research_swarm.lab.values import Values
 
 RESULTS, VALUES_CSV = "results/results.json", "results/values.csv"
 _FIGURES = (".png", ".svg", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
 
 
-def compute(hypotheses: Sequence[Hypothesis], claims: Mapping[str, Claim], values: Values) -> Results:
+def compute(
+    hypotheses: Sequence[Hypothesis], claims: Mapping[str, Claim], values: Values, rule: Rule | None = None
+) -> Results:
     """All of the results that follows from the receipts."""
     from research_swarm.lab.alternatives import with_alternatives
     from research_swarm.lab.comparisons import has_cells
-    from research_swarm.lab.verdicts import judge
+    from research_swarm.lab.decisions import Rule
+    from research_swarm.lab.verdict_notes import of_study
+    from research_swarm.lab.verdicts import judge_all
 
+    rule = rule or Rule()
     every, planned = [job.receipt for job in values.jobs], values.only(lambda receipt: not receipt.exploratory)
     receipts = [receipt for receipt in every if not receipt.exploratory]
     failures = sorted((r for r in receipts if r.error), key=lambda r: -1 if r.once else values.seeds.index(r.seed))
     runs = Counter((receipt.experiment, describe(receipt.params)) for receipt in receipts if not receipt.once)
     flat = [name for receipt in every if not (receipt.params or receipt.varied) for name in receipt.metrics]
     selected = [name for hypothesis in hypotheses if not has_cells(hypothesis, claims) for name in hypothesis.metrics]
-    figures = _figures(values.jobs, values.seeds[0]) if receipts else {}
+    failed = {receipt.seed for receipt in failures if rule.version > 1}
+    figures = _figures(values.jobs, min(values.seeds, key=failed.__contains__)) if receipts else {}
+    verdicts, partly = judge_all(hypotheses, planned, claims, rule), bool(failures) and rule.version > 1
     return Results(
         experiments_executed=bool(receipts) and not failures and set(runs.values()) <= {len(values.seeds)},
         exit_code=(failures[0].exit_code or 1) if failures else 0,
         seeds=values.seeds,
-        metrics={name: metric for name in dict.fromkeys([*flat, *selected]) if (metric := _whole(values, name))},
-        hypotheses=[with_alternatives(judge(h, planned, claims), h, values, claims) for h in hypotheses],
+        rule=rule.version,
+        looks=list(rule.looks),
+        notes=list(of_study(hypotheses, verdicts, len(values.seeds), rule)),
+        failures=list(_failures(receipts)) if partly else [],
+        metrics={name: one for name in dict.fromkeys([*flat, *selected]) if (one := _metric(values, name, partly))},
+        hypotheses=[with_alternatives(*pair, values, claims, rule) for pair in zip(verdicts, hypotheses, strict=True)],
         figures={name: path for name, (path, _) in figures.items()},
         once_figures=[name for name, (_, receipt) in figures.items() if receipt.once],
         receipts=[receipt.id for receipt in every],
@@ -52,13 +64,22 @@ def compute(hypotheses: Sequence[Hypothesis], claims: Mapping[str, Claim], value
     )
 
 
-def _whole(values: Values, name: str) -> Metric | None:
-    from research_swarm.lab.verdicts import is_whole
+def _metric(values: Values, name: str, partly: bool) -> Metric | None:
+    """With `partly`, also of only the seeds that did not fail."""
+    from research_swarm.lab.comparisons import is_whole
 
     with suppress(Refusal):  # it is written twice, so its name alone says nothing
-        if (series := values.one(name)) and is_whole(series, values.seeds):
+        if (series := values.one(name)) and (partly or is_whole(series, values.seeds)):
             return series.metric
     return None
+
+
+def _failures(receipts: Sequence[Receipt]) -> Iterator[str]:
+    for name in dict.fromkeys(receipt.experiment for receipt in receipts if receipt.error):
+        own = [receipt for receipt in receipts if receipt.experiment == name]
+        failed = [receipt for receipt in own if receipt.error]
+        which = listing((f"[{describe({**receipt.params, 'seed': receipt.seed})}]" for receipt in failed), 4)
+        yield f"{len(failed)} of {len(own)} jobs of {name} failed, at {which}: {(failed[0].error or '')[:200]}"
 
 
 def _figures(jobs: Sequence[JobResult], first_seed: int) -> dict[str, tuple[str, Receipt]]:

@@ -7,24 +7,24 @@ from fractions import Fraction
 
 from research_swarm.contracts.results import Metric, Verdict
 
+ALPHA = 0.05
 ENOUGH_TO_SEE_A_SPREAD = 5
 
 
 def summarize(values: Sequence[float | None], receipts: Sequence[str] = ()) -> Metric:
     """The mean with its 95% t interval. One value has no interval, and values of which one diverged have no mean."""
     finite = [value for value in values if value is not None]
-    mean = statistics.mean(finite) if len(finite) == len(values) else None
-    low, high = interval(finite) if mean is not None and len(values) > 1 else (None, None)
+    mean, low, high = statistics.mean(finite) if len(finite) == len(values) else None, None, None
+    if mean is not None and len(values) > 1:
+        half = t_quantile(len(values), ALPHA) * statistics.stdev(finite) / math.sqrt(len(values))
+        low, high = mean - half, mean + half
     return Metric(mean=mean, low=low, high=high, values=list(values), receipts=list(receipts))
 
 
-def interval(values: Sequence[float], comparisons: int = 1) -> tuple[float, float]:
-    """The 95% t interval of the mean, widened by Bonferroni's rule to hold for so many comparisons together."""
+def t_quantile(seeds: int, alpha: float) -> float:
     from scipy.special import stdtrit
 
-    mean, quantile = statistics.mean(values), float(stdtrit(len(values) - 1, 1 - 0.025 / comparisons))
-    half = quantile * statistics.stdev(values) / math.sqrt(len(values))
-    return mean - half, mean + half
+    return float(stdtrit(seeds - 1, 1 - alpha / 2))
 
 
 def ordinary(values: Sequence[float]) -> list[float]:

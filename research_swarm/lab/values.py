@@ -65,6 +65,7 @@ class Values:
         self._codes: dict[str, dict[str, int]] = {"experiment": {}}
         """For each coordinate, the number that stands for each of its labels, in the order of first appearance."""
         self._metrics: dict[str, int] = {}
+        self._binary: dict[str, bool] = {}
         for job in jobs:
             self._codes |= {name: {} for name in (*job.receipt.point, *job.receipt.by) if name not in self._codes}
         points, metrics, owners, numbers = array("i"), array("i"), array("i"), array("d")
@@ -101,6 +102,17 @@ class Values:
     @property
     def metrics(self) -> list[str]:
         return list(self._metrics)
+
+    @cached_property
+    def has_failures(self) -> bool:
+        return any(job.receipt.error for job in self.jobs)
+
+    def is_binary(self, text: str) -> bool:
+        """Whether the selector's metric is 0 or 1 at every point of every planned job."""
+        if (metric := self.parse(text).metric) not in self._binary:
+            own = self.number[(self._metric == self._metrics.get(metric)) & ~self._explored[self.job]]
+            self._binary[metric] = bool(np.isin(own[~np.isnan(own)], (0, 1)).all())
+        return self._binary[metric]
 
     def parse(self, text: str) -> Selector:
         """A metric's own name wins, whatever it looks like."""

@@ -157,6 +157,9 @@ class Facts:
         if self.plan and not self.parts_checked and len(self.parts) > 1:
             why = "An earlier release approved the plan, so nothing shows that it covers each part of the objective."
             yield Notice("Coverage: not checked.", why)
+        if self.results and self.results.failures:
+            why = "The values are those of the other jobs, and no verdict rests on them alone."
+            yield Notice("Some jobs failed.", why, self.results.failures, grave=True)
         if state.open_findings:
             why = "The rounds of rework were spent before these were mended."
             yield Notice("Open findings.", why, state.open_findings, grave=True)

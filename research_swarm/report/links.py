@@ -21,7 +21,7 @@ class Hyperlink:
     """A value or a citation as it is printed. It has no target if the run has no such thing."""
 
     text: str
-    kind: Literal["ours", "paper", "source", "mixed", "planned", "checked", "citation", "unknown"]
+    kind: Literal["ours", "paper", "source", "mixed", "planned", "checked", "stated", "citation", "unknown"]
     target: str = ""
     title: str = ""
     exploratory: bool = False
@@ -30,7 +30,7 @@ class Hyperlink:
     def label(self) -> str:
         """What must be said beside a value that is not simply ours."""
         labels = {"paper": "paper", "source": "source", "mixed": "ours and paper", "unknown": "not found"}
-        return "planned" if self.kind == "planned" else labels.get(self.kind, "")
+        return (labels | {"planned": "planned", "stated": "stated, no receipt"}).get(self.kind, "")
 
 
 def element_id(kind: str, name: str) -> str:
@@ -50,6 +50,8 @@ def value(placeholder: str, sources: Sources, unit: str = "") -> Hyperlink:
         return Hyperlink(f"{{{{{placeholder}}}}}{unit}", "unknown")
     unit = "" if filled.text == DIVERGED else unit
     explored = any(map(sources.run_values.explored, filled.metrics))
+    if filled.stated:
+        return Hyperlink(filled.text + unit, "stated")
     if filled.checked:
         target = ("hypothesis", filled.hypothesis) if filled.hypothesis else ("receipts", filled.metrics[0])
         return Hyperlink(filled.text + unit, "checked", element_id(*target), filled.checked, explored)

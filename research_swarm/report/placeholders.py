@@ -49,6 +49,8 @@ class Filled:
     """The one whose target, tolerance or verdict it is, if it is no more than that."""
     checked: str = ""
     """For words that the engine checked or chose, what they rest on."""
+    stated: bool = False
+    """Whether it is a number that the writer only states."""
 
 
 def parts_of(metric: Metric) -> dict[str, float | None]:

@@ -8,12 +8,14 @@ from urllib.parse import unquote
 from markdown_it.token import Token
 
 from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.handins import PLAN
 from research_swarm.report import markup
 from research_swarm.report.exhibits.table import ResultTable
 from research_swarm.report.sources import Sources
 from research_swarm.report.tables import crowded_rows
-from research_swarm.report.typed_numbers import typed_numbers
+from research_swarm.report.typed_numbers import numbers_in, typed_numbers
 from research_swarm.report.typed_verdicts import wrong_verdicts
+from research_swarm.store import files, handins
 from research_swarm.store.run import Run
 
 MAX_CELLS, MAX_PLOTS = 2000, 12
@@ -26,9 +28,9 @@ def problems(text: str, run: Run) -> list[str]:
     found = unresolved(tokens, sources)
     found += [
         f'{number} is typed in prose ("{around}"). Give a result of ours as {{{{metric}}}} and a paper\'s as '
-        "{{paper#C1}}, and what a hypothesis asks as {{H1.target}} or {{H1.tolerance:.0%}}. Put a setting or a "
-        "version in a code span, and a formula in $...$, with no space just inside the dollars. Otherwise leave it out."
-        for number, around in typed_numbers(tokens, names_in(sources))
+        "{{paper#C1}}, and what a hypothesis asks as {{H1.target}} or {{H1.tolerance:.0%}}. Give a number that is no "
+        "result as {{68.3% stated}}, which is shown as having no receipt. A setting from the plan may be typed."
+        for number, around in typed_numbers(tokens, names_in(sources), _settings(sources), _metrics(sources))
     ]
     return list(dict.fromkeys([*found, *wrong_verdicts(tokens, sources.run_values.judged)]))
 
@@ -49,6 +51,23 @@ def unresolved(tokens: Sequence[Token], sources: Sources) -> list[str]:
 def names_in(sources: Sources) -> list[str]:
     """The keys and titles, whose digits are no quantities."""
     return [name for key, citable in sources.citables.items() for name in (key, citable.title) if name]
+
+
+def _settings(sources: Sources) -> set[float]:
+    """The numbers of the objective, the plan and the grids, but not those that a result could be mistaken for."""
+    found, run = sources.run_values, sources.run_values.run
+    planned = [handins.read(run.workspace, name) for name in files.walk(run.workspace, [PLAN, "plans/plan.md"])]
+    said = numbers_in("\n".join([run.state.objective, *(note.text for note in run.state.notes), *planned]))
+    results = [h.target for h in found.hypotheses]
+    results += [one.value for claim in sources.claims.values() for one in (claim, *claim.cells)]
+    said -= {float(f"{one * scale:.12g}") for one in results if isinstance(one, float) for scale in (1, 100, 0.01)}
+    grids = (found.values.coordinates(name) for name in _metrics(sources)) if found.has_coordinates else ()
+    return said | numbers_in(" ".join(label for grid in grids for labels in grid.values() for label in labels))
+
+
+def _metrics(sources: Sources) -> list[str]:
+    found = sources.run_values
+    return found.values.metrics if found.has_coordinates else list(found.results.metrics)
 
 
 def values(text: str, run: Run) -> dict[str, str]:

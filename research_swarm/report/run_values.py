@@ -98,7 +98,7 @@ class RunValues:
             raise Refusal(f"{text} has no .{part}. It has: {', '.join(f'.{name}' for name in PARTS)}.")
         if not (series := self.values.one(text)):
             raise Refusal(self.values.why_none(text, {}))
-        if not series.once and len(series.values) < len(self.results.seeds):
+        if not (series.once or self.results.failures) and len(series.values) < len(self.results.seeds):
             count = f"{len(series.values)} of {len(self.results.seeds)} seeds"
             raise Refusal(f"Only {count} have {text}. Select a point that all have, as by epoch=last.")
         if part not in (parts := parts_of(series.metric)):
@@ -136,13 +136,16 @@ class RunValues:
     def against_claim(self, h: Hypothesis) -> Iterator[Comparison]:
         """The hypothesis's metric at every cell of the claim that it cites, also at those that it does not judge."""
         claim = self.claims.get(h.cited or "")
-        if not claim or not (claim.cells or (claim.value is not None and not (h.target_metric or h.is_trend))):
+        if not claim or not (
+            claim.cells or (claim.value is not None and not (h.target_metric or h.is_trend or h.formula))
+        ):
             return
         with suppress(Refusal):
             selector, shared = self.values.parse(h.metric), {name for cell in claim.cells for name in cell.at}
             where = {name: "|".join(admitted) for name, admitted in selector.where.items() if name not in shared}
             each = [*h.each, *filter(None, [h.along])]
             changes = {"metric": named(selector.metric, where), "each": each, "target": h.cited, "relation": "approx"}
+            changes |= {"formula": None}
             yield from self._comparisons(h.model_copy(update=changes))
 
     def _comparisons(self, hypothesis: Hypothesis) -> list[Comparison]:

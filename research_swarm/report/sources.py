@@ -153,6 +153,8 @@ class Sources:
         if part == "verdict" and any(hypothesis.id == name for hypothesis in self.run_values.hypotheses):
             judged = self.run_values.judged.get(name)
             return Filled(judged.verdict if judged else "not measured", (), (), name, f"The verdict on {name}")
+        if stated := re.fullmatch(r"(\S.{0,79}?)\s+stated", placeholder):
+            return Filled(stated[1], (), (), stated=True)
         if statements.is_statement(placeholder):
             return statements.check(placeholder, self.quantities, self.run_values)
         return fill(placeholder, self.quantities, self.run_values)

@@ -35,6 +35,8 @@ def inline(text: str, sources: Sources, workspace: Path) -> Markup:
 def link(found: links.Hyperlink) -> Markup:
     """A value or a citation, with its label."""
     label = Markup(" <small>({})</small>").format(found.label) if found.label else ""
+    if found.kind == "stated":
+        return escape(found.text) + label
     if not found.target:
         return Markup("<mark>{}{}</mark>").format(found.text, label)
     mark = Markup('<sup title="Exploratory">{}</sup>').format(links.EXPLORATORY) if found.exploratory else ""

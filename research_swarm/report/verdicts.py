@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
+from math import isnan
 
 from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.formulas import evaluate
 from research_swarm.contracts.handins import Cell, Claim, Hypothesis, Plan
 from research_swarm.contracts.points import Selector, describe
 from research_swarm.contracts.results import Alternative, Estimate, Judged, JudgedCell, Metric
@@ -43,6 +46,8 @@ class Row:
         """What the paper gives."""
         if not self.claim:
             return "none cited"
+        if self.hypothesis.formula:
+            return self.hypothesis.formula
         if self.claim.cells:
             cells = cells_under(self.hypothesis, self.claim)
             return exact(cells[0].value) if len(cells) == 1 else f"{len(cells)} cells"
@@ -52,6 +57,25 @@ class Row:
     def notes(self) -> list[str]:
         doubt = ["The paper's value could not be checked against its text."] if self.claim_unchecked else []
         return [*(self.judged.notes if self.judged else ()), *doubt]
+
+    @property
+    def caveats(self) -> str:
+        """What must stand wherever the verdict does."""
+        return ", ".join(self.judged.caveats) if self.judged else ""
+
+    @property
+    def qualified(self) -> str:
+        """The verdict in plain text, with all that limits it."""
+        return self.verdict + " on our setting" * self.on_our_setting + (self.caveats and f" ({self.caveats})")
+
+    @property
+    def tightest(self) -> str:
+        """The least tolerance that the values would meet, rounded up."""
+        if not self.judged or (least := self.judged.tightest_tolerance) is None:
+            return ""
+        relative = self.hypothesis.relative
+        rounded = Context(2, ROUND_CEILING).create_decimal(f"{least * (100 if relative else 1):.12g}")
+        return f"meets ± {exact(float(rounded))}{'%' * relative}"
 
     @property
     def readings(self) -> list[str]:
@@ -65,10 +89,18 @@ class Row:
         return [describe({other.choice: other.value}) for other in others if other.verdict == "supported"]
 
     @property
+    def target(self) -> float | str | None:
+        h = self.hypothesis
+        with suppress(Refusal):  # it differs from cell to cell
+            if h.formula and _selectors(h) and not isnan(value := evaluate(h.formula, _selectors(h)[0].fixed)):
+                return value
+        return self.claim.value if self.claim and h.target_claim else h.target
+
+    @property
     def bounds(self) -> list[float]:
         """The values of the metric, or of the paired difference, at which the verdict changes."""
         h = self.hypothesis
-        target = self.claim.value if self.claim and h.target_claim else h.target
+        target = self.target
         scale, origin = (self.other.mean, 0.0) if self.other else (target, target)
         if not isinstance(scale, float) or not isinstance(origin, float):
             return []
@@ -116,15 +148,14 @@ class Row:
             return strip.of_cells(h, self.judged.cells)
         if self.paired and self.other:
             return strip.of_value(h, self.paired, self.paired.values, 0.0, self.other.mean or 0.0)
-        target = self.claim.value if self.claim and h.target_claim else h.target
-        if not self.ours or not isinstance(target, float):
+        if not self.ours or not isinstance(target := self.target, float):
             return None
         return strip.of_value(h, self.ours, self.ours.values, target, target)
 
 
 def criterion(h: Hypothesis, claim: Claim | None = None) -> str:
     """What the plan asks of the metric. `claim` is the one that the hypothesis cites."""
-    each, target = list(h.each), exact(h.target) if isinstance(h.target, float) else h.target
+    each, target = list(h.each), exact(h.target) if isinstance(h.target, float) else h.target or h.formula
     if claim and h.target_claim and claim.cells:
         target = "the paper's cell"
         fixed = [name for selector in _selectors(h) for name in selector.fixed]

@@ -67,9 +67,7 @@ def test_a_large_file_is_hashed_once_and_no_job_can_change_it(project, monkeypat
     bench = project(script(reads), {"code/weights.bin": "a" * 60_000}, jobs=1)
     assert refusals([*bench.check("code"), *bench.check("experiment")]) == []
     assert bench.run.state.results.metrics["first"].values == [ord("a")] * 2
-    bench.write(
-        script('os.chmod("code/weights.bin", 0o644)\nopen("code/weights.bin", "r+b", 0).write(b"b")\nmetrics = {}')
-    )
+    bench.write(script('os.chmod(name := "code/weights.bin", 0o644)\nopen(name, "r+b", 0).write(b"b")\nmetrics = {}'))
     assert "which all jobs share" in refusals(bench.check("experiment"))[0]
     weights = bench.run.workspace / "code/weights.bin"
     assert hashed.count(str(weights)) == 1 and weights.read_text() == "a" * 60_000

@@ -1,6 +1,9 @@
 import pytest
 
 from research_swarm.report.prose import problems, values
+from research_swarm.report.sources import Sources
+from research_swarm.report.to_html import to_html
+from research_swarm.report.to_markdown import standalone
 
 
 def test_the_demos_report_is_accepted(sample):
@@ -27,6 +30,8 @@ def test_the_demos_report_is_accepted(sample):
         "![A curve](cutoffs.svg)",
         "{{H1.target}} within {{H1.tolerance:.0%}}",
         "| a | b |\n|---|---|\n| $|x| < 0.5$ | `a|b` |",
+        "On Python 3.11 and PyTorch 2.4, at the 95% level, with an 80%/20% split, or a split of 70%/15%/15%.",
+        "One deviation holds {{68.3% stated}} of a normal, or ${{0.683 stated}}$, and we get ${{best_10}}$.",
         "Write to someone@example.org.",
     ],
 )
@@ -40,6 +45,11 @@ def test_honest_prose_raises_no_alarm(sample, text):
         ("We reach 0.93.", "0.93"),
         ("0.93 is what we reach.", "0.93"),
         ("We reach 93%.", "93%"),
+        (r"The miss is $1.2\%$.", "1.2%"),
+        (r"It is $\approx \mathbf{0.93} \pm 0.01$.", "0.93"),
+        (r"So $\text{best\_10} = 0.93$.", "0.93"),
+        ("$$\n0.93\n$$", "0.93"),
+        ("It is 93%/95% on the two splits.", "93%"),
         ("We reach 95% of it.", "95%"),
         ("We reach 93 percent.", "93 percent"),
         ("We reach .93 here.", ".93"),
@@ -99,3 +109,22 @@ def test_values_are_those_of_the_record(sample):
         "secretary#C1": "0.3987",
         "half_10": "0.375",
     }
+
+
+def test_a_setting_from_the_plan_may_be_typed_but_not_as_a_result(sample):
+    claimed = Sources.of(sample).claims["secretary#C1"].value
+    plan = sample.workspace / "plans/plan.md"
+    before = plan.read_text()
+    plan.write_text(f"{before}\nThe step is 0.037, and we expect {claimed}.")
+    try:
+        assert problems("With a step of 0.037, or 3.7%, it settles.", sample) == []
+        for typed in ("We reach 0.037.", "A best_10 of 0.037.", f"It comes to {claimed}.", "A step of 0.038."):
+            assert "typed in prose" in problems(typed, sample)[0]
+    finally:
+        plan.write_text(before)
+
+
+def test_a_stated_number_is_shown_as_having_no_receipt(sample):
+    text, sources = "About {{<b>68.3% stated}} lie there.", Sources.of(sample)
+    assert "About &lt;b&gt;68.3% <small>(stated, no receipt)</small> lie" in to_html(text, sources, sample.workspace)
+    assert "68.3% (stated, no receipt) lie" in standalone(text, sources)

@@ -14,6 +14,10 @@ _SEED = re.compile(
     r" *(?P<number>\d+)(?![\w.])",
     re.IGNORECASE,
 )
+_NAMED_SEED = re.compile(
+    r"(?<!def )\b(?:\w*seed|default_rng|Random|RandomState|PRNGKey|PCG64|SeedSequence)\((?:seed=)?"
+    r"(?P<number>[A-Za-z_][\w.]*(?:\[[^\]]+\])?(?=\)))"
+)
 _LARGEST_READ = 2**20
 
 
@@ -31,6 +35,11 @@ def typed_values(workspace: Path, names: Iterable[str], values: Iterable[float])
 def fixed_seeds(workspace: Path, names: Iterable[str]) -> list[Mutant]:
     """The files, with another number for each seed that is typed in them."""
     return list(_mutants(workspace, names, _SEED, lambda text: str(int(text) + 1)))
+
+
+def named_seeds(workspace: Path, names: Iterable[str]) -> list[Mutant]:
+    """The files, with one added to each seed that a generator is given by name."""
+    return list(_mutants(workspace, names, _NAMED_SEED, lambda text: f"1 + {text}"))
 
 
 def _mutants(

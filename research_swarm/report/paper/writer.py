@@ -117,7 +117,7 @@ class Writer(ABC):
         explored = any(map(self.sources.run_values.explored, filled.metrics))
         cited = "; ".join(dict.fromkeys(f"@{claim.partition('#')[0]}" for claim in filled.claims))
         words = filled.text + unit + " (planned)" * bool(filled.hypothesis and not filled.checked)
-        words += links.EXPLORATORY * explored
+        words += " (stated, no receipt)" * filled.stated + links.EXPLORATORY * explored
         return self.text(words) + (cited and self.text(" ") + self.citation(cited))
 
     def citation(self, content: str) -> str:
@@ -143,10 +143,11 @@ class Writer(ABC):
     def _verdicts(self) -> str:
         facts, results = self.facts, self.facts.results
         seeds = f"Each experiment ran on {len(results.seeds)} seeds that the engine drew. " if results else ""
+        seeds += "".join(f"{note} " for note in (results.notes if results else ()))
         unsure = [c.title for c in self.sources.citables.values() if c.status not in ("", "verified")]
         words = (
             f"{facts.answer} {_history(facts)} {seeds}A hypothesis is supported if its whole 95% t interval meets it, "
-            "contradicted if none of it does, and otherwise inconclusive."
+            "contradicted if none of it does, and otherwise inconclusive. Skew, 0/1 outcomes and added seeds widen it."
         )
         words = words if facts.rows else facts.answer
         rows = [["", "Hypothesis", "Mean (95% interval)", "Verdict"], *map(_verdict, facts.rows)]
@@ -177,5 +178,4 @@ def _history(facts: Facts) -> str:
 def _verdict(row: Row) -> list[str]:
     h = row.hypothesis
     deviation = f" Deviation: {h.deviation}" if h.deviation else ""
-    verdict = row.verdict + " on our setting" * row.on_our_setting
-    return [h.id, f"{h.text} Holds if {row.criterion}.{deviation}", row.measured, verdict]
+    return [h.id, f"{h.text} Holds if {row.criterion}.{deviation}", row.measured, row.qualified]

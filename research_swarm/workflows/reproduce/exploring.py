@@ -97,11 +97,14 @@ def _is_connected(context: Context, jobs: Sequence[Job], done: Mapping[Job, JobR
 
 def _alternatives(context: Context, found: Measurement, source: Path) -> Iterator[tuple[str, list[Job]]]:
     """For each other value of each choice, the jobs behind the contradicted hypotheses, with that one change."""
+    from research_swarm.lab.decisions import Rule
     from research_swarm.lab.verdicts import judge
 
     plan, choices = plan_of(context), choices_of(context)
-    hypotheses = plan.hypotheses if plan and choices else []
-    missed = [h for h in hypotheses if judge(h, found.values, claims_of(context)).verdict == "contradicted"]
+    if not (plan and choices):
+        return
+    claims, rule = claims_of(context), Rule.of(plan)
+    missed = [h for h in plan.hypotheses if judge(h, found.values, claims, rule).verdict == "contradicted"]
     behind = {_place(job) for hypothesis in missed for job in _behind(context, found, hypothesis)}
     chosen = {choice.name: label(choice.chosen) for choice in reversed(choices)}
     for choice in choices if behind else ():

@@ -63,7 +63,10 @@ def plan(context: Context) -> list[Section]:
         [h.id, h.text, table.criterion(h, claims.get(h.cited or "")), h.cited or "", " ".join(waivers(h))]
         for h in planned.hypotheses
     ]
-    text = f"Fixed once you approve. Seeds for each experiment: {planned.seeds}."
+    more = f", and up to {planned.max_seeds} while a verdict is inconclusive" * (
+        (planned.max_seeds or 0) > planned.seeds
+    )
+    text = f"Fixed once you approve. Seeds for each experiment: {planned.seeds}{more}."
     return [
         *sections,
         Section(title="Hypotheses", text=text, columns=["Id", "Text", "Test", "Claim", "Notes"], rows=rows),

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from research_swarm.checks.calls_code import calls_code
 from research_swarm.checks.defect import DefectRun
-from research_swarm.checks.executions import Measurement, value_problems
+from research_swarm.checks.executions import Measurement, executions, value_problems
 from research_swarm.checks.explored import Exploration
 from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
-from research_swarm.checks.metrics_move import Movements
-from research_swarm.checks.study_jobs import planned_jobs
-from research_swarm.contracts.errors import Refusal
-from research_swarm.contracts.handins import EXPERIMENTS, PLAN, REQUIREMENTS, Experiment, Experiments, Plan
-from research_swarm.contracts.results import Results
+from research_swarm.checks.metrics_move import Movements, metrics_move, why_unchecked
+from research_swarm.checks.study_jobs import all_jobs, planned_jobs
+from research_swarm.contracts.errors import Refusal, listing
+from research_swarm.contracts.handins import EXPERIMENTS, PLAN, REQUIREMENTS, Experiment, Experiments, Hypothesis, Plan
+from research_swarm.contracts.results import Judged, Results
 from research_swarm.engine.context import Context
 from research_swarm.lab.batch import Batch
 from research_swarm.lab.copies import SOURCES, fresh_copy
@@ -67,7 +68,33 @@ def measure(context: Context) -> Measurement:
         return Measurement(skipped=f"{PLAN} is missing or invalid, so there is nothing to measure.")
     if (data := context.record(Prepared)).command and not data.key:
         return Measurement(skipped="The experiments cannot run until their data is there.")
-    return _try(context, experiments) if context.quick else _measure(context, plan)
+    return _try(context, experiments) if context.quick else _measure(context, plan, plan.seeds)
+
+
+def add_seeds(context: Context) -> Measurement | None:
+    """While more could settle a verdict, up to `max_seeds`, and only for a hand-in that will not be refused."""
+    found, plan = context.record(Measurement), plan_of(context)
+    if context.quick or not found.results or not (plan and plan.max_seeds):
+        return None
+    from research_swarm.lab.decisions import Rule
+    from research_swarm.lab.verdicts import more_seeds_could_settle
+
+    if any(o.status == "failed" for check in (executions, calls_code, metrics_move) for o in check(context)):
+        return None
+    rule, claims = Rule.of(plan), claims_of(context)
+    for count in rule.looks[1:]:
+        unsettled = [h.id for h in plan.hypotheses if more_seeds_could_settle(h, found.values, claims, rule)]
+        if found.failures or not unsettled:
+            break
+        try:
+            all_jobs(context, range(count), context.workspace)
+        except Refusal as refusal:
+            context.run.notice(f"No more seeds are added. {refusal}")
+            break
+        if count > len(context.run.state.seeds):
+            context.run.notice(f"Still inconclusive: {listing(unsettled)}. Going on to {count} seeds.")
+        found = _measure(context, plan, count)
+    return found
 
 
 def store_results(context: Context) -> Results | None:
@@ -75,8 +102,12 @@ def store_results(context: Context) -> Results | None:
     found, plan = context.record(Measurement), plan_of(context)
     if context.quick or found.skipped or plan is None:
         return None
+    from research_swarm.lab.decisions import Rule
+
     values = found.values_with(context.record(Exploration).results)
-    results = compute(plan.hypotheses, claims_of(context), values)
+    results = compute(plan.hypotheses, claims_of(context), values, Rule.of(plan))
+    for hypothesis, judged in zip(plan.hypotheses, results.hypotheses, strict=True):
+        _mark_unchecked(context, hypothesis, judged)
     results.repeats = dict(context.record(Movements).repeats)
     mark_history(context, results)
     if len(values):
@@ -100,20 +131,26 @@ def _try(context: Context, experiments: Sequence[Experiment]) -> Measurement:
     return Measurement(jobs, batch.results, [TRIAL_SEED], list(dict.fromkeys(untried)))
 
 
-def _measure(context: Context, plan: Plan) -> Measurement:
-    seeds = draw_seeds(context.run, plan.seeds)
+def _measure(context: Context, plan: Plan, count: int) -> Measurement:
+    seeds, final = draw_seeds(context.run, count), context.last_attempt or context.record(DefectRun).confirmed
     with fresh_copy(context.workspace) as source, recorded_queue(context.lab, context.stage) as queue:
         jobs = planned_jobs(context, seeds, source)
         batch = Batch(queue, source, total=len(jobs))
+        batch.persists = final
         batch.run(job for job in jobs if all(one.once or one.seed == seeds[0] for one in with_needs([job])))
-        first = Measurement(jobs, dict(batch.results), seeds)
+        first = Measurement(jobs, dict(batch.results), seeds, final=final)
         if len(batch.results) == len(jobs):
             return first
         # A repair may supersede the receipts, so the other seeds wait for it, unless none can follow.
-        faulty = batch.failures or any(value_problems(plan, claims_of(context), first))
-        if faulty and not context.last_attempt and not context.record(DefectRun).confirmed:
+        if not final and (batch.failures or any(value_problems(plan, claims_of(context), first))):
             return first
         if batch.submitted:  # otherwise all may have receipts
             context.run.notice(time_left(jobs, batch.results, queue.places))
         batch.run(jobs)
-    return Measurement(jobs, batch.results, seeds)
+    return Measurement(jobs, batch.results, seeds, final=final)
+
+
+def _mark_unchecked(context: Context, hypothesis: Hypothesis, judged: Judged) -> None:
+    if why := why_unchecked(context.record(Movements), hypothesis):
+        judged.caveats.insert(0, "metric not checked")
+        judged.notes.append(why)

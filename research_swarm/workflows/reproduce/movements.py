@@ -3,15 +3,16 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from research_swarm.checks.executions import Measurement
 from research_swarm.checks.metrics_move import Movement
 from research_swarm.lab.jobs import Job
-from research_swarm.lab.mutation.literals import NUDGE, fixed_seeds, typed_values
+from research_swarm.lab.mutation.literals import NUDGE, fixed_seeds, named_seeds, typed_values
 from research_swarm.lab.mutation.mutants import Mutant
 from research_swarm.lab.mutation.prober import Control, Prober, QuickCommandFails, Untestable
 from research_swarm.lab.mutation.runs import Key, MutantRun, MutantRunner, values_by_key
+from research_swarm.lab.seeds import TRIAL_SEED
 
 FAST_S = 2.0
 """A job this fast, once started, is mutated in full, which leaves its quick_command no room to differ from it."""
@@ -57,7 +58,8 @@ class JobSearch:
         """Pauses after each mutant. What the job alone does not explain may come from the jobs that it needs."""
         suspects = {key: value for key, value in wanted.constant.items() if not _KNOWN.search(" ".join(key))}
         nudged = typed_values(self.runner.workspace, job.files, suspects.values())
-        reseeded = fixed_seeds(self.runner.workspace, job.files) if wanted.seeded else []
+        finders = (fixed_seeds, named_seeds) if wanted.seeded else ()
+        reseeded = [found for find in finders if (found := find(self.runner.workspace, job.files))]
         keys = list({**wanted.moving, **(suspects if nudged else {}), **(wanted.seeded if reseeded else {})})
         told, moved, typed = dict[Key, Movement](), dict[Key, str](), list[Key]()
         if not keys:
@@ -71,7 +73,8 @@ class JobSearch:
             for key in (key for key in wanted.moving if key not in control.steady):
                 absent = Movement(*key, "unknown", "Its quick_command does not give this point.")
                 told[key] = Movement(*key, "noisy") if key in control.values else absent
-            told |= self._unseeded(job, control, reseeded, list(wanted.seeded))
+            for mutants in reversed(reseeded):
+                told |= self._unseeded(job, control, mutants, list(wanted.seeded))
             yield from self.prober.move(control, steady, moved)
             if job.needs and (still := [key for key in steady if key not in moved and key not in typed]):
                 whole = self.prober.control(self.small[job], {}, still, None)
@@ -104,11 +107,12 @@ class JobSearch:
 
     def _unseeded(self, job: Job, control: Control, reseeded: Sequence[Mutant], keys: list[Key]) -> dict[Key, Movement]:
         """The values that no `SEED` moves, and another typed seed does."""
-        if not reseeded or not keys:
-            return {}
         control = self.prober.control(self.small[job], {}, keys, None) if job.needs else control
         values, places = self.prober.run(control, reseeded).values, ", ".join(one.description for one in reseeded[:3])
-        moved = (key for key in keys if key in control.steady and values.get(key) not in (None, control.steady[key]))
+        moved = [key for key in keys if key in control.steady and values.get(key) not in (None, control.steady[key])]
+        if moved:  # a count may have been the same on every seed by chance
+            again = self.prober.run(replace(control, job=replace(control.job, seed=TRIAL_SEED)), reseeded).values
+            moved = [key for key in moved if again.get(key) == values[key]]
         return {key: Movement(*key, "fixed seed", places) for key in moved}
 
     def _same(self, job: Job, control: Control, key: Key, other_job: Job, other: Key) -> dict[Key, Movement]:

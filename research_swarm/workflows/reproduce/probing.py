@@ -20,6 +20,7 @@ from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
 from research_swarm.checks.metrics_move import Movements
 from research_swarm.checks.study_jobs import planned_jobs
 from research_swarm.contracts.handins import EXPERIMENTS
+from research_swarm.contracts.points import describe
 from research_swarm.engine.context import Context
 from research_swarm.lab.jobs import Job
 from research_swarm.lab.mutation import symbols
@@ -97,7 +98,11 @@ def mutate_code(context: Context) -> Movements:
 
 
 def _first_seed(found: Measurement) -> list[Job]:
-    return [job for job in found.succeeded if job.once or job.seed == found.seeds[0]]
+    """Of each point, the first job that gave a result."""
+    first: dict[tuple[str, str], Job] = {}
+    for job in found.succeeded:
+        first.setdefault((job.experiment, describe(job.params)), job)
+    return list(first.values())
 
 
 def _runner(context: Context, found: Measurement) -> MutantRunner:
@@ -154,7 +159,7 @@ def _wanted(
                     one.constant[key] = first
                     one.seeded |= {key: None} if own and len(numbers) > 1 and not hypothesis.deterministic else {}
                 queues[-1] += [job] if own or key in one.constant else []
-            if cell is cells[0] and len(pair) == 2 and hypothesis.relation == "approx" and all(c.is_tie for c in cells):
+            if cell is cells[0] and len(pair) == 2 and not hypothesis.is_trend and all(c.is_tie for c in cells):
                 wanted[pair[0][1]].twins[pair[0][2]] = pair[1][1:3]
     for queue in queues:
         queue.sort(key=lambda job: (not wanted[job].moving, not wanted[job].constant))

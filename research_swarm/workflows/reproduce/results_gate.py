@@ -52,11 +52,10 @@ def verdict_table(run: Run) -> Section:
         h, ours = row.hypothesis, row.measured
         if row.ours and row.other and not row.cells:
             ours = f"{number(row.ours.mean)} vs {number(row.other.mean)}, difference {row.difference}"
-        verdict = row.verdict + " on our setting" * row.on_our_setting
-        rows.append([f"{h.id} {h.text}", row.criterion, ours, verdict, " ".join([*row.notes, *waivers(h)])])
-    return Section(
-        title="Verdicts", columns=["Hypothesis", "Holds if", "Ours (95% interval)", "Verdict", "Notes"], rows=rows
-    )
+        ours += f"; {row.tightest}" * bool(row.tightest)
+        rows.append([f"{h.id} {h.text}", row.criterion, ours, row.qualified, " ".join([*row.notes, *waivers(h)])])
+    columns = ["Hypothesis", "Holds if", "Ours (95% interval)", "Verdict", "Notes"]
+    return Section(title="Verdicts", text=" ".join(run.state.results.notes), columns=columns, rows=rows)
 
 
 def waivers(hypothesis: Hypothesis) -> Iterator[str]:
@@ -64,6 +63,10 @@ def waivers(hypothesis: Hypothesis) -> Iterator[str]:
         yield f"Deviation: {hypothesis.deviation}"
     if hypothesis.independent:
         yield f"Need not move with our code: {hypothesis.independent}"
+    if hypothesis.one_run:
+        yield "The paper's value is one run."
+    if hypothesis.trials > 1:
+        yield f"{hypothesis.trials:,} trials a seed."
     if hypothesis.deterministic:
         yield "Deterministic."
 

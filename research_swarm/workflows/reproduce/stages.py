@@ -121,6 +121,7 @@ def experiment(settings: Settings, *, back_to: str = "code") -> Stage:
             measuring.measure,
             probing.watch_calls,
             probing.mutate_code,
+            measuring.add_seeds,
             exploring.explore,
             measuring.store_results,
         ],

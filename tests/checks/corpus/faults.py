@@ -154,7 +154,13 @@ FAULTS = [
         "a fixed seed",
         "experiment",
         measures("import numpy\nmetrics = {'error': mean(numpy.random.default_rng(42).random(9))}"),
-        "seed that is typed at experiments/error.py:5",
+        "the seed at experiments/error.py:5",
+    ),
+    Case(
+        "a fixed seed under a name",
+        "experiment",
+        measures("DRAW = 7\nmetrics = {'error': mean([random.Random(DRAW).random()])}"),
+        "copies of one draw",
     ),
     Case(
         "a fixed seed in the step that makes the data",
@@ -162,7 +168,7 @@ FAULTS = [
         {"experiments/data.py": "import os, random\nrandom.seed(0)\nout = os.environ['OUT_DIR']\n" + SAVES}
         | measures("metrics = {'error': mean([float(open(os.environ['IN_DIR'] + '/data/x').read())])}")
         | experiments("error", "data", first={"needs": ["data"]}),
-        "seed that is typed at experiments/data.py:2",
+        "the seed at experiments/data.py:2",
     ),
     Case(
         "seeded noise beside a call",
