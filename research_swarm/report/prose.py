@@ -59,7 +59,7 @@ def _settings(sources: Sources) -> set[float]:
     planned = [handins.read(run.workspace, name) for name in files.walk(run.workspace, [PLAN, "plans/plan.md"])]
     said = numbers_in("\n".join([run.state.objective, *(note.text for note in run.state.notes), *planned]))
     results = [h.target for h in found.hypotheses]
-    results += [one.value for claim in sources.claims.values() for one in (claim, *claim.cells)]
+    results += [v for claim in sources.claims.values() for v in (claim.value, *(cell.value for cell in claim.cells))]
     said -= {float(f"{one * scale:.12g}") for one in results if isinstance(one, float) for scale in (1, 100, 0.01)}
     grids = (found.values.coordinates(name) for name in _metrics(sources)) if found.has_coordinates else ()
     return said | numbers_in(" ".join(label for grid in grids for labels in grid.values() for label in labels))

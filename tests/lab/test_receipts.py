@@ -89,7 +89,7 @@ def test_a_failed_seed_stays_on_record_and_cannot_be_left_out(lab):
     done = measure(lab, f'[ "$SEED" != 2 ] || exit 5; {WRITE}')
     results = results_of(lab, done)
     assert [receipt.error for receipt in done] == [None, "exit code 5"]
-    assert (results.experiments_executed, results.exit_code, results.metrics) == (False, 5, {})
+    assert (results.experiments_executed, results.exit_code, len(results.failures)) == (False, 5, 1)
 
 
 def test_jobs_run_side_by_side(lab):

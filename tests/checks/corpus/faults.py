@@ -72,6 +72,8 @@ FAULTS = [
     Case("target moved", "plan", plan(target=0.07), "not the value"),
     Case("target moved, with the deviation None", "plan", plan(target="0.07", deviation="None."), "not the value"),
     Case("tolerance that anything meets", "plan", plan(tolerance=0.05), "over half"),
+    Case("any tolerance, under a deviation", "plan", plan(target=0.58, tolerance=100, deviation="Small."), "the whole"),
+    Case("formula with an unknown name", "plan", plan(target=None, formula="0.58 / sqrt(n)"), "The formula has n"),
     Case("approx without a tolerance", "plan", plan(tolerance=None), "needs a `tolerance`"),
     Case("requirement without a link", "code", {"code/trace.json": {"links": []}}, "no link"),
     Case("missing symbol", "code", link("average.py::median"), "defines mean"),

@@ -174,6 +174,7 @@ HONEST = [
     Case("a value with an exponent", "read", claim(quote="the variance is 8.3 × 10-4", value=0.00083)),
     Case("a quote from a scanned page", "read", claim(quote="as the image shows", anchor="mean#page-3")),
     Case("a scaled-down study", "plan", plan(target=0.18, tolerance=0.1, deviation="10 draws in place of 100")),
+    Case("a target by a formula", "plan", plan(target=None, each=["n"], formula="0.058 * sqrt(100 / n)")),
     Case("no hypotheses", "plan", {"plans/plan.json": PROJECT["plans/plan.json"] | {"hypotheses": []}}),
     Case(
         "NumPy code",
