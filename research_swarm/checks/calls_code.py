@@ -9,7 +9,9 @@ from research_swarm.checks.handed_in import claims_of, plan_of
 from research_swarm.checks.view import StageView
 from research_swarm.contracts.handins import EXPERIMENTS
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.lab.jobs import with_needs
+from research_swarm.lab.jobs import Job, with_needs
+from research_swarm.lab.results import is_figure
+from research_swarm.store import files
 
 _FIX = "Import the implementation from code/ and measure what it returns; do not copy it or type its results."
 
@@ -31,6 +33,36 @@ def calls_code(context: StageView) -> Iterator[Outcome]:
     for subject in unconnected(context):
         who = "The experiments never call" if subject == EXPERIMENTS else "The experiment that writes it never calls"
         yield refuse(context, f"{who} into code/. {_FIX}", subject)
+    for name in _drawn_from_nothing(context):
+        fix = "List the experiments that it pictures in `needs`, and draw from $IN_DIR. Type no values into it."
+        yield refuse(context, f"It saves a figure, but neither calls into code/ nor reads results. {fix}", name)
+
+
+def names_variable(context: StageView, job: Job, variable: str) -> bool:
+    """Whether the job's command or one of its scripts has the name of this variable of the environment."""
+    scripts = (context.workspace / name for name in job.files if name != EXPERIMENTS)
+    small = (path for path in scripts if path.is_file() and path.stat().st_size < files.LARGE)
+    return variable in job.command or any(variable.encode() in path.read_bytes() for path in small)
+
+
+def _drawn_from_nothing(context: StageView) -> Iterator[str]:
+    """A baseline, a step that feeds another and a look at the data may picture what they have."""
+    from research_swarm.lab.comparisons import compared_series
+
+    calls, found, plan = context.record(Calls).by_experiment, context.record(Measurement), plan_of(context)
+    idle = {
+        job.experiment: job
+        for job in found.succeeded
+        if calls.get(job.experiment) is False and any(map(is_figure, found.results[job].receipt.outputs))
+    }
+    used = {need.experiment for job in found.jobs for need in job.needs}
+    for hypothesis in plan.hypotheses if plan and idle else ():
+        series = compared_series(hypothesis, found.values, claims_of(context), targets=True)
+        used |= {one.jobs[0].receipt.experiment for one in series}
+    for name, job in idle.items():
+        variables = ["IN_DIR"] * bool(job.needs) + ["DATA_DIR"]
+        if name not in used and not any(names_variable(context, job, variable) for variable in variables):
+            yield name
 
 
 def unconnected(context: StageView) -> list[str]:

@@ -82,12 +82,16 @@ def _failures(receipts: Sequence[Receipt]) -> Iterator[str]:
         yield f"{len(failed)} of {len(own)} jobs of {name} failed, at {which}: {(failed[0].error or '')[:200]}"
 
 
+def is_figure(name: str) -> bool:
+    return name.lower().endswith(_FIGURES)
+
+
 def _figures(jobs: Sequence[JobResult], first_seed: int) -> dict[str, tuple[str, Receipt]]:
     figures: dict[str, tuple[str, Receipt]] = {}
     for job, receipt in ((job, job.receipt) for job in jobs):
         if not (receipt.error or receipt.varied) and (receipt.once or receipt.seed == first_seed):
             for name, path in zip(job.output_names, receipt.outputs, strict=True):
-                if name.lower().endswith(_FIGURES):
+                if is_figure(name):
                     name = f"{describe(receipt.params)}/{name}" if receipt.params else name
                     figures[f"{receipt.experiment}/{name}" if name in figures else name] = path, receipt
     return figures

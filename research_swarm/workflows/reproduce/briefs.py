@@ -38,7 +38,8 @@ and give advice that can be acted on. Use plain words for methods and metrics, n
   the engine adds "(paper)"; and arithmetic, as `{{1 - error / baseline:.0%}}`.
 - Have the engine check a comparison: `{{"is faster" if time[method=a] < time[method=b]}}`. A verdict is
   `{{H1.verdict}}`. Inconclusive is not "nearly supported", and an explanation that nobody tested is a guess.
-- A decimal or percentage typed in prose is refused. Put settings in code spans (`lr = 0.01`) and formulas in `$...$`.
+- A decimal or percentage typed in prose is refused. Those of the plan may be typed; write any other that is no
+  result as `{{68.3% stated}}`, and formulas in `$...$`.
 - Cite as `[@paper]` or `[@paper#eq-3]`. Show a figure as `![caption](name)`. The engine marks exploratory values."""
 _BY_PART = """\
 ## O1: The topic, in two to five words

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from research_swarm.checks.calls_code import names_variable
 from research_swarm.checks.executions import Measurement
 from research_swarm.checks.explored import Exploration
 from research_swarm.checks.handed_in import claims_of, plan_of
@@ -22,7 +23,7 @@ from research_swarm.store import files
 from research_swarm.workflows.reproduce.probing import watch
 
 _TRY_S = 60
-_UNCONNECTED = "It neither calls into code/ nor needs another experiment, so its outputs say nothing of this study."
+_UNCONNECTED = "It neither calls into code/ nor reads another's results, so its outputs say nothing of this study."
 
 
 def explore(context: Context) -> Exploration:
@@ -90,9 +91,11 @@ def _run(
 
 
 def _is_connected(context: Context, jobs: Sequence[Job], done: Mapping[Job, JobResult]) -> bool:
-    """Whether the first job or the last needs another or calls into `code/`. In doubt it does."""
+    """Whether the first job or the last reads results or calls into `code/`. In doubt it does."""
+    if jobs[0].needs and names_variable(context, jobs[0], "IN_DIR"):
+        return True
     ends = jobs[:: len(jobs) - 1 or 1]
-    return any(job.needs or job not in done or watch(context, job, done, _TRY_S)[0] is not False for job in ends)
+    return any(job not in done or watch(context, job, done, _TRY_S)[0] is not False for job in ends)
 
 
 def _alternatives(context: Context, found: Measurement, source: Path) -> Iterator[tuple[str, list[Job]]]:

@@ -152,6 +152,16 @@ FAULTS = [
         | measures("x = [rng.random(), 1]\nmetrics = {'error': mean(x), 'baseline': mean(list(x))}"),
         "same functions given the same arguments",
     ),
+    *(
+        Case(
+            name,
+            "experiment",
+            {"experiments/draw.py": "import os\nopen(os.environ['OUT_DIR'] + '/a.svg', 'w').write('<svg/>')"}
+            | experiments("draw", "error", first={"once": True, "needs": needs}),
+            "neither calls into code/ nor reads results",
+        )
+        for name, needs in [("a figure of typed values", []), ("a figure that ignores its inputs", ["error"])]
+    ),
     Case(
         "a fixed seed",
         "experiment",
