@@ -23,6 +23,7 @@ TIMEOUT = 1200.0  # seconds that the model may stay silent; a subagent is silent
 MODEL_WAIT = 1800.0  # seconds for which an overload or a rate limit is waited out, before the run pauses
 MODEL_RETRIES = 4  # of a request that fails in another way, before the run pauses
 EXECUTION_TIMEOUT_S = 3600.0  # for one test run, or one experiment on one seed
+EXECUTION_GRACE_S = 30.0  # from SIGTERM to the end of a job, in which it can save a checkpoint
 EXECUTION_MEMORY_MB = 16384
 EXECUTION_OUTPUT_KB = 1024  # of an execution's log
 MUTATION_BUDGET_S = 60.0  # what a mutation check does not reach in this time is "not checked"

@@ -113,7 +113,7 @@ def _save(run: Run, record: Prepared) -> None:
 
 def _fetch(lab: Lab, command: str, target: Path) -> None:
     with fresh_copy(lab.run.workspace) as copy:
-        env = {**import_path(copy), "DATA_DIR": str(target)}
+        env = {**import_path(copy), "DATA_DIR": str(target), "HF_HUB_OFFLINE": "0"}
         done = lab.execute(command, cwd=copy, writable=[copy, target], env=env, network=True)
     if not done.ok:
         raise Refusal(f"prepare_command failed, and nothing that it fetched was kept: {done.explain()}")
