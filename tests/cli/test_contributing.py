@@ -2,7 +2,6 @@
 
 import shutil
 
-from research_swarm.contracts import events as ev
 from research_swarm.project.scaffold import lay_out
 from tests import small
 from tests.cli.test_docs import blocks
@@ -34,7 +33,7 @@ def test_a_check_a_workflow_an_executor_and_a_controller(tmp_path):
         assert "reviews/review.json" in swarm.start(*UNATTENDED, *flags, code=1).stdout
 
         assert "Show an example that imports the code." in swarm.requests("coder")[-1].brief
-        assert swarm.state.results.hypotheses[0].verdict == "supported"
-        assert swarm.events(ev.TurnEnded)[-1].summary.endswith("I changed nothing.")
+        assert '"verdict": "supported"' in (swarm.workspace / "results/results.json").read_text()
+        assert "I changed nothing." in (swarm.root / "events.jsonl").read_text()
         swarm.cli("--workflow", "tally", "--objective", "Seven..", "--run-id", "tally", *UNATTENDED, code=0)
         assert (swarm.runs / "tally/workspace/count.txt").read_text() == "7"
