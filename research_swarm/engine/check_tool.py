@@ -33,7 +33,8 @@ def try_checks(stage: Stage, context: Context, role: str = "", written: Sequence
     if theirs and not own:
         headline = "None of the files is yours."
     apart = ["Others have yet to write or mend these, so leave them:", *theirs] if theirs else []
-    return as_text("\n".join([headline, *dict.fromkeys(_lines(own, "failed", "not checked")), *apart]))
+    previews = [f"\n{o.subject} will read:\n\n{o.data['preview']}" for o in own if "preview" in o.data]
+    return as_text("\n".join([headline, *dict.fromkeys(_lines(own, "failed", "not checked")), *apart, *previews]))
 
 
 def _writers(stage: Stage, name: str) -> set[str]:

@@ -38,13 +38,22 @@ def shared_format(values: Iterable[float]) -> str:
     return f".{decimals}f" if decimals <= 6 and max(most, 0) + decimals <= 7 else ".2e"
 
 
-def stated_format(values: Iterable[float], ours: str) -> str:
-    """One format for a column of a paper's values, which rounds none, and is of the kind of ours."""
-    stated = [Decimal(exact(value)).normalize() for value in values]
-    if ours.endswith("e"):
-        return f".{max((len(value.as_tuple().digits) for value in stated), default=1) - 1}e"
-    decimals = max((-int(value.as_tuple().exponent) for value in stated), default=0)
-    return f".{max(0, decimals - 2)}%" if ours.endswith("%") else f"{',' * (',' in ours)}.{max(0, decimals)}f"
+def as_stated(value: float, ours: str) -> str:
+    """A paper's value, with no digit added or lost, in the style of the format `ours`."""
+    digits = Decimal(exact(value)).normalize()
+    if ours.endswith("%"):
+        return f"{digits:%}"
+    return f"{digits:{',' * (',' in ours)}f}" if not ours.endswith("e") and "e" not in exact(value) else f"{digits:e}"
+
+
+def to_digits_of(mean: str, spread: float) -> str:
+    """A spread with the decimals of the printed mean, or with its first digit where those would show only zeros."""
+    if "e" in mean:
+        return f"{spread:.1e}"
+    percent = mean.endswith("%")
+    decimals, scaled = len(mean.rstrip("%").partition(".")[2]), spread * (100 if percent else 1)
+    text = f"{scaled:{',' * (',' in mean)}.{decimals}f}"
+    return (text if text.strip("0.") else f"{scaled:.1g}") + "%" * percent
 
 
 def apart(values: Sequence[float], bounds: Sequence[float] = ()) -> list[str]:

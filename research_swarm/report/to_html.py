@@ -32,9 +32,9 @@ def inline(text: str, sources: Sources, workspace: Path) -> Markup:
     return _Writer(sources, workspace, 0).inside(SyntaxTreeNode(markup.parser().parseInline(text)))
 
 
-def link(found: links.Hyperlink) -> Markup:
+def link(found: links.Hyperlink, *, labelled: bool = True) -> Markup:
     """A value or a citation, with its label."""
-    label = Markup(" <small>({})</small>").format(found.label) if found.label else ""
+    label = Markup(" <small>({})</small>").format(found.label) if found.label and labelled else ""
     if found.kind == "stated":
         return escape(found.text) + label
     if not found.target:

@@ -65,17 +65,21 @@ def exhibit(found: "Exhibit", caption: str) -> str:
     words = f"{caption} {literal(found.note)}"
     if not isinstance(found, ResultTable):
         return f"![A plot of {literal(found.title)}]({address(found.path)})\n\n{words}"
-    head = [*map(literal, (*found.corner, *found.columns))]
-    body = [[*map(literal, labels), *map(_cell, cells)] for labels, cells in found.rows]
+    compared = found.compared
+    head = [*map(literal, found.corner)]
+    for name, both in zip(map(literal, found.columns), compared, strict=True):
+        head += [f"{name}, ours", f"{name}, paper"] if both else [name]
+    body = [
+        [*map(literal, labels), *(text for pair in zip(cells, compared, strict=True) for text in _cell(*pair))]
+        for labels, cells in found.rows
+    ]
     return "\n".join([f"{words}\n", *(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))])
 
 
-def _cell(cell: PrintedCell) -> str:
-    ours, paper = links.of_cell(cell)
+def _cell(cell: PrintedCell, compared: bool) -> list[str]:
     marks = (literal(mark) for mark, _ in cell.marks)
-    return " ".join(
-        filter(None, [link(ours) if ours else cell.mean, cell.spread, *marks, link(paper) if paper else ""])
-    )
+    ours = links.of_cell(cell)[0]
+    return [" ".join(filter(None, [link(ours) if ours else cell.mean, cell.spread, *marks])), *[cell.paper] * compared]
 
 
 def fenced(code: str, language: str = "") -> str:

@@ -141,6 +141,14 @@ class Row:
         return {verdict: f"{counts[verdict]:,}{of_all * (verdict == found[0])} {verdict}" for verdict in found}
 
     @property
+    def share(self) -> str:
+        """Where its cells differ, how many have its verdict: `in 1 of 8 cells`."""
+        own = sum(cell.verdict == self.verdict for cell in self.cells)
+        return f"in {own:,} of {len(self.cells):,} {'steps' if self.hypothesis.is_trend else 'cells'}" * (
+            0 < own < len(self.cells)
+        )
+
+    @property
     def plot(self) -> Strip | None:
         """Against another metric, it shows the paired differences against zero, as the verdict does."""
         h = self.hypothesis

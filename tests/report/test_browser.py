@@ -69,5 +69,5 @@ def test_a_study_of_tables_fits_the_screen_and_opens_with_each_answer(visit, tab
     assert page.evaluate(OVERFLOW) <= 0
     expect(page.locator(".answers li")).to_have_count(3)
     expect(page.locator(".answers li").last).to_be_in_viewport()
-    page.get_by_role("link", name="0.3987").first.click()
+    page.locator(".results").get_by_role("link", name="0.3987").first.click()
     expect(page.locator(":target").get_by_alt_text("The table as printed")).to_be_visible()

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from decimal import Decimal
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,9 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.results import Estimate
 from research_swarm.report.exhibits.layout import Layout
 from research_swarm.report.exhibits.plot import thin
+from research_swarm.report.exhibits.table import Entry, print_entries
+from research_swarm.report.numbers import as_stated
 from research_swarm.report.prose import problems
+from research_swarm.report.run_values import PaperValue
 from research_swarm.report.sources import Sources
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=80)
@@ -37,6 +42,35 @@ def test_a_table_has_our_means_the_papers_cells_and_each_verdict(grid_sample):
 def test_a_table_takes_a_selector_a_format_and_another_spread(grid_sample):
     table = exhibit(grid_sample, "table success[n=100|10,rule=best] rows=n format=.1% spread=std")
     assert [row[1].split(" ✓")[0] for row in table.as_text()[1:]] == ["40.0% ± 0.2%", "37.0% ± 0.2%"]
+
+
+def test_labels_replace_names_in_a_table_and_a_plot(grid_sample):
+    labels = 'labels="n: Candidates; best: Best cutoff; success: Share won"'
+    assert exhibit(grid_sample, f"table success rows=n columns=rule {labels}").as_text()[0] == [
+        "Candidates",
+        "Best cutoff",
+        "half",
+    ]
+    svg = exhibit(grid_sample, f"plot success x=n lines=rule {labels}").svg
+    assert all(f">{words}<" in svg for words in ("Candidates", "Best cutoff", "Share won"))
+
+
+def test_a_column_of_unlike_values_keeps_each_ones_digits():
+    def entry(mean, width, paper):
+        return [Entry(Estimate(mean=mean, low=mean - width, high=mean + width), paper=PaperValue("p#C1", paper))]
+
+    cells, _ = print_entries([entry(10999.2, 2560.7, 10898), entry(4.0891, 0.0231, 4.40205), entry(2, 0, 2)], 8)
+    assert [str(cell) for (cell,) in cells] == [
+        "10999 ± 2561 (paper 10898)",
+        "4.089 ± 0.023 (paper 4.40205)",
+        "2 (paper 2)",
+    ]
+
+
+@seeded
+@given(st.decimals(0, 10**6, places=6), st.sampled_from(["", ".2f", ",.0f", ".2e"]))
+def test_a_papers_value_gains_and_loses_no_digit(printed, ours):
+    assert Decimal(as_stated(float(printed), ours).replace(",", "")).normalize() == printed.normalize()
 
 
 def test_a_diverged_cell_is_shown_as_a_result(grid_sample):

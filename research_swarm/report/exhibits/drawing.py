@@ -82,8 +82,8 @@ def _figure(plot: ResultPlot, narrow: bool) -> Figure:
     _ticks(grid[0].yaxis, layout.logy, 5, layout.format)
     for axes in grid[:count] if ticks else ():
         axes.set_xticks(range(len(ticks)), ticks, rotation=90 * turned)
-    xlabel = _wrapped(layout.xlabel or layout.x, width - 0.8)
-    ylabel = _wrapped(layout.ylabel or ", ".join(layout.selectors), down * min(2.2, room))
+    xlabel = _wrapped(layout.xlabel or layout.word(layout.x), width - 0.8)
+    ylabel = _wrapped(layout.ylabel or ", ".join(map(layout.word, layout.selectors)), down * min(2.2, room))
     if count == 1:
         grid[0].set(xlabel=xlabel, ylabel=ylabel)
     else:

@@ -12,8 +12,8 @@ METRIC = "metric"
 """The coordinate that tells the selectors apart, where an exhibit has several."""
 EXAMPLES = {"table": "{{table error rows=m columns=k}}", "plot": "{{plot error x=epoch lines=method}}"}
 _OPTIONS = {
-    "table": ("rows", "columns", "format", "spread", "caption"),
-    "plot": ("x", "lines", "panels", "logx", "logy", "xlabel", "ylabel", "format", "spread", "caption"),
+    "table": ("rows", "columns", "format", "spread", "labels", "caption"),
+    "plot": ("x", "lines", "panels", "logx", "logy", "xlabel", "ylabel", "format", "spread", "labels", "caption"),
 }
 _SPELLINGS = {"row": "rows", "column": "columns", "col": "columns", "cols": "columns", "line": "lines", "hue": "lines",
               "color": "lines", "panel": "panels", "facet": "panels", "facets": "panels", "fmt": "format",
@@ -49,6 +49,8 @@ class Layout:
     ylabel: str = ""
     format: str = ""
     spread: str = "interval"
+    labels: tuple[tuple[str, str], ...] = ()
+    """The words that a reader sees in place of a metric's, a coordinate's or a category's name."""
     caption: str = ""
 
     @classmethod
@@ -76,6 +78,10 @@ class Layout:
         require_format(layout.format)
         return layout
 
+    def word(self, name: str) -> str:
+        words = dict(self.labels)
+        return words.get(name) or words.get(name.partition("[")[0]) or name
+
     @property
     def coordinates(self) -> list[str]:
         return [*self.rows, *self.columns, *self.panels, *self.lines, *filter(None, [self.x])]
@@ -95,6 +101,15 @@ def _option(kind: str, written: str, value: str) -> dict[str, object]:
         raise Refusal(f"{written} is not an option of a {kind}, which has: {', '.join(_OPTIONS[kind])}. {fix}")
     if key == "spread" and value not in ("interval", "std"):
         raise Refusal("The spread is interval (95%, the default) or std.")
+    if key == "labels":
+        pairs = [(a.strip(), b.strip()) for a, _, b in (one.partition(":") for one in value.split(";") if one.strip())]
+        if not all(a and b and not re.fullmatch(r"[-+.\deE]+", a) for a, b in pairs) or len(
+            {*dict(pairs).values()}
+        ) < len(pairs):
+            raise Refusal(
+                'Give each name its own words, as in labels="lr: Learning rate; bn: Batch norm". A number keeps its value.'
+            )
+        return {key: tuple(pairs)}
     if key in ("rows", "columns", "lines", "panels"):
         return {key: tuple(name.strip() for name in value.split(",") if name.strip())}
     return {key: value.removeprefix(":") if key == "format" else value}

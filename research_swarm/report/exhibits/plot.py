@@ -122,12 +122,13 @@ def plot_of(layout: Layout, found: RunValues) -> ResultPlot:
         f"Points left out of the logarithmic axis, as they are not positive: {hidden:,}.": hidden,
         "Long curves keep the lowest and the highest point of each stretch.": thinned,
     }
+    names = {line: heading(layout, layout.lines, line) for line in lines}
     titled = {
-        heading(layout.panels, p): {heading(layout.lines, one): curves[p + one] for one in lines if p + one in curves}
+        heading(layout, layout.panels, p): {names[one]: curves[p + one] for one in lines if p + one in curves}
         for p in panels
     }
     note = " ".join(remark for remark, holds in remarks.items() if holds) + found.exploratory_note(rows.max(axis=1))
-    return ResultPlot(layout, titled, [heading(layout.lines, line) for line in lines], categories, note, rows)
+    return ResultPlot(layout, titled, [*names.values()], [*map(layout.word, categories)], note, rows)
 
 
 def thin(points: Numbers, stretches: int, logx: bool = False) -> Numbers:

@@ -56,10 +56,12 @@ def are_numbers(labels: Iterable[str]) -> bool:
     return not any(isinstance(unlabel(label), str) for label in labels)
 
 
-def heading(names: Sequence[str], labels: Sequence[str]) -> str:
+def heading(layout: Layout, names: Sequence[str], labels: Sequence[str]) -> str:
     """`adam, width = 64`: a word speaks for itself, and a number needs its coordinate's name."""
-    pairs = zip(names, labels, strict=True)
-    return ", ".join(f"{n} = {v}" if are_numbers([v]) or v in ("true", "false", "null") else v for n, v in pairs)
+    return ", ".join(
+        f"{layout.word(n)} = {v}" if are_numbers([v]) or v in ("true", "false", "null") else layout.word(v)
+        for n, v in zip(names, labels, strict=True)
+    )
 
 
 def subject(layout: Layout) -> str:

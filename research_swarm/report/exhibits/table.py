@@ -12,7 +12,7 @@ from research_swarm.contracts.points import labels
 from research_swarm.contracts.results import Estimate, Metric, Verdict
 from research_swarm.report.exhibits.layout import METRIC, Layout
 from research_swarm.report.exhibits.selecting import heading, in_order, select, subject
-from research_swarm.report.numbers import DIVERGED, shared_format, stated_format
+from research_swarm.report.numbers import DIVERGED, as_stated, number, shared_format, to_digits_of
 from research_swarm.report.run_values import PaperValue, RunValues, SeriesKey
 
 if TYPE_CHECKING:
@@ -68,6 +68,11 @@ class ResultTable:
     def cells(self) -> list[PrintedCell]:
         return [cell for _, cells in self.rows for cell in cells]
 
+    @property
+    def compared(self) -> list[bool]:
+        """For each column, whether the paper has values in it, which then get a column of their own."""
+        return [any(cells[at].paper for _, cells in self.rows) for at in range(len(self.columns))]
+
     def aligned(self) -> list[tuple[Sequence[str], list[PrintedCell]]]:
         """The rows, padded with spaces of a digit's width so that the decimal points of a column meet."""
 
@@ -78,13 +83,13 @@ class ResultTable:
             return "\u2007" * (width - whole(text)) + text if whole(text) else text
 
         columns = zip(*(cells for _, cells in self.rows), strict=True)
-        widths = [max(whole(text) for cell in column for text in (cell.mean, cell.paper)) for column in columns]
+        widths = [(max(whole(c.mean) for c in column), max(whole(c.paper) for c in column)) for column in columns]
         return [
             (
                 row,
                 [
-                    replace(c, mean=padded(c.mean, w), paper=padded(c.paper, w))
-                    for c, w in zip(cells, widths, strict=True)
+                    replace(c, mean=padded(c.mean, ours), paper=padded(c.paper, theirs))
+                    for c, (ours, theirs) in zip(cells, widths, strict=True)
                 ],
             )
             for row, cells in self.rows
@@ -118,32 +123,35 @@ def table_of(layout: Layout, found: RunValues, *, only: str = "") -> ResultTable
     entries = [[entry(*series[r + c]) if r + c in series else Entry() for c in columns] for r in rows]
     seeds = 0 if all(one.once for _, _, one in series.values()) else len(found.results.seeds)
     cells, note = print_entries(entries, seeds, layout.format, layout.spread)
-    headings = [heading(layout.columns, column) or layout.selectors[0] for column in columns]
+    headings = [heading(layout, layout.columns, column) or layout.word(layout.selectors[0]) for column in columns]
+    body = [([*map(layout.word, row)], own) for row, own in zip(rows, cells, strict=True)]
     keys = frozenset(tuple(one.rows) for _, _, one in series.values())
     note += found.exploratory_note(key[0] for key in keys)
-    return ResultTable(subject(layout), layout.rows, headings, list(zip(rows, cells, strict=True)), note, keys)
+    return ResultTable(subject(layout), [*map(layout.word, layout.rows)], headings, body, note, keys)
 
 
 def print_entries(
     entries: Sequence[Sequence[Entry]], seeds: int, spec: str = "", spread: str = "interval"
 ) -> tuple[list[list[PrintedCell]], str]:
-    """The cells, with the same digits down each column, and the note that says how to read them."""
+    """The cells, with the same digits down a column of like values, and the note that says how to read them."""
     every = [entry for row in entries for entry in row]
     hypotheses = list(dict.fromkeys(id for entry in every for id in entry.verdicts))
 
     def means(some: Sequence[Entry]) -> list[float]:
         return [entry.ours.mean for entry in some if entry.ours and entry.ours.mean is not None]
 
-    sizes = [abs(mean) for mean in means(every) if mean]
-    alike = max(sizes, default=0) <= 100 * min(sizes, default=0)
+    def alike(some: Sequence[Entry]) -> bool:
+        sizes = [abs(mean) for mean in means(some) if mean]
+        return max(sizes, default=0) <= 100 * min(sizes, default=0)
+
+    whole = alike(every) and shared_format(means(every))
 
     def column(own: Sequence[Entry]) -> Iterator[PrintedCell]:
-        ours = spec or shared_format(means(every if alike else own))
-        theirs = stated_format((e.paper.value for e in (every if alike else own) if e.paper), ours)
+        ours = spec or whole or (shared_format(means(own)) if alike(own) else "")
         for entry in own:
             differ = len(set(entry.verdicts.values())) > 1
             marks = list({f"{id} " * differ + MARKS[v]: v for id, v in entry.verdicts.items()}.items())
-            paper = format(entry.paper.value, theirs) if entry.paper else ""
+            paper = as_stated(entry.paper.value, ours) if entry.paper else ""
             yield PrintedCell(entry, *_mean_and_spread(entry.ours, seeds, ours, spread), paper, marks)
 
     cells = [list(row) for row in zip(*(list(column(own)) for own in zip(*entries, strict=True)), strict=True)]
@@ -161,11 +169,13 @@ def _mean_and_spread(ours: Estimate | None, seeds: int, spec: str, spread: str) 
     values = ours.values if isinstance(ours, Metric) else []
     if ours.mean is None:
         return DIVERGED, f"on {values.count(None)} of {len(values)}" if len(values) > 1 else ""
+    mean = format(ours.mean, spec) if spec else number(ours.mean)
     if ours.low is None or ours.high is None:
-        return format(ours.mean, spec), "(one job)" if seeds > 1 else ""
+        return mean, "(one job)" if seeds > 1 else ""
     width = stdev(v for v in values if v is not None) if spread == "std" else ours.high / 2 - ours.low / 2
     fewer = f" ({len(values)} seeds)" if 0 < len(values) < seeds else ""
-    return format(ours.mean, spec), f"± {format(width, '.1e' if spec == '.2e' else spec.lstrip('+'))}{fewer}"
+    varies = width > 1e-12 * abs(ours.mean)
+    return mean, (f"± {to_digits_of(mean, width)}" * varies + fewer).strip()
 
 
 def _require_room(layout: Layout, cells: int, columns: int) -> None:

@@ -13,9 +13,14 @@ def prose_of(name: str) -> Check:
 
     def prose(context: Context) -> list[Outcome]:
         from research_swarm.report.prose import problems
+        from research_swarm.report.sources import Sources
+        from research_swarm.report.to_markdown import standalone
 
         found = [Outcome.failed(problem, name) for problem in problems(context.read(name), context.run)]
-        return found or [Outcome.passed("Every number, citation and figure has a source.", name)]
+        preview = (
+            {"preview": standalone(context.read(name), Sources.of(context.run))} if context.quick and not found else {}
+        )
+        return found or [Outcome.passed("Every number, citation and figure has a source.", name, **preview)]
 
     return prose
 

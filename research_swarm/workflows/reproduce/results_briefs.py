@@ -1,7 +1,9 @@
 """The results as the reviewer and the writers are told them, and all that their prose may use."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 
 from research_swarm.contracts.errors import Refusal, listing
 from research_swarm.contracts.handins import Claim, Hypothesis
@@ -9,19 +11,21 @@ from research_swarm.contracts.points import describe, named
 from research_swarm.contracts.results import Estimate, JudgedCell
 from research_swarm.engine.context import Context
 from research_swarm.report.exhibits.selecting import are_numbers
+from research_swarm.report.history import Jobs
 from research_swarm.report.numbers import exact, number
 from research_swarm.report.overview import MetricOverview, overview
 from research_swarm.report.sources import Sources
 from research_swarm.report.verdicts import Row, criterion, rows
 from research_swarm.workflows.common.text import join, listed
 
-_MAX_MISSES, _MAX_TABLES, _MAX_FLAT, _MAX_FIGURES = 8, 8, 100, 20
+_MAX_MISSES, _MAX_CELLS, _MAX_FLAT, _MAX_FIGURES = 8, 400, 100, 20
 _EXHIBITS = """\
 Tables and plots, which the engine draws from all seeds, with the paper's values and the cells' verdicts. Never build
 one by hand. Each stands in a paragraph of its own, and a hypothesis that you do not show gets one anyway:
 {examples}
-Either takes a selector (`a[k=2|3]`, `a[epoch=last]`) or several metrics (`a,b`). A table also takes `rows=m,k`,
-`format=.1%` and `spread=std`, and a plot `panels=`, `logx` and `logy`. Nothing is averaged but over seeds."""
+Either takes a selector (`a[k=2|3]`, `a[epoch=last]`), several metrics (`a,b`), `format=.1%`, `spread=std`, and
+`labels="lr: Learning rate; bn: Batch norm"`, so that the reader sees no id. A table also takes `rows=m,k`, and a plot
+`panels=`, `logx` and `logy`. Nothing is averaged but over seeds."""
 
 
 def verdicts(context: Context) -> str:
@@ -30,12 +34,26 @@ def verdicts(context: Context) -> str:
     if not state.results or not state.results.has_values:
         return "Nothing was measured in this run."
     judged = [_verdict(row) for row in rows(sources.run_values.plan, state, sources) if row.judged]
-    metrics = (_metric(one, place < _MAX_TABLES) for place, one in enumerate(overview(sources.run_values)))
+    found = overview(sources.run_values)
+    cells = accumulate(len(one.table.cells) if one.table else 0 for one in found)
+    metrics = (_metric(one, so_far <= _MAX_CELLS) for one, so_far in zip(found, cells, strict=True))
+    tested = {name for row in sources.run_values.hypotheses for name in row.metrics}
+    flat = [f"{name} = {_measured(one)}" for name, one in state.results.metrics.items() if name not in tested]
     file = "values.csv" if state.results.values_sha256 else "results.json"
     return join(
         listed(f"Verdicts (each seed's value is in results/{file})", judged),
         listed("Metrics with coordinates", metrics),
+        listed("Other metrics", flat[:_MAX_FLAT]),
+        _time_spent(context),
     )
+
+
+def _time_spent(context: Context) -> str:
+    seconds = Counter[str]()
+    for job in Jobs(context.run).all:
+        seconds[job.experiment] += round(job.receipt.seconds) if job.receipt and job.status == "used" else 0
+    each = ", ".join(f"{name} {own:,} s" for name, own in seconds.most_common(6))
+    return f"The jobs' elapsed times add up to {seconds.total():,} s ({each}). CPU time is less on a busy machine."
 
 
 def usable(context: Context) -> str:
@@ -90,7 +108,7 @@ def _miss(cell: JudgedCell) -> str:
     ours = _measured(cell) if cell.mean is not None or cell.diverged else "not measured"
     against = "" if cell.target is None else f" against {number(cell.target)}"
     paired = f", paired difference {_measured(cell.difference)}" if cell.difference else ""
-    return f"{cell.verdict} at {describe(cell.at)}: {ours}{against}{paired}"
+    return f"{cell.verdict} at {describe(cell.at) or 'its one cell'}: {ours}{against}{paired}"
 
 
 def _measured(estimate: Estimate) -> str:
