@@ -144,9 +144,8 @@ class Row:
     def share(self) -> str:
         """Where its cells differ, how many have its verdict: `in 1 of 8 cells`."""
         own = sum(cell.verdict == self.verdict for cell in self.cells)
-        return f"in {own:,} of {len(self.cells):,} {'steps' if self.hypothesis.is_trend else 'cells'}" * (
-            0 < own < len(self.cells)
-        )
+        what = "steps" if self.hypothesis.is_trend else "cells"
+        return f"in {own:,} of {len(self.cells):,} {what}" if 0 < own < len(self.cells) else ""
 
     @property
     def plot(self) -> Strip | None:

@@ -10,7 +10,7 @@ import pytest
 
 from research_swarm.cli.parser import build_parser
 from research_swarm.cli.reference import reference
-from tests import small
+from tests import forked, small
 from tests.harness import ROOT, needs_sandbox
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob(".claude/commands/*.md"))]
@@ -70,6 +70,14 @@ def test_the_tutorial_goes_from_a_paper_to_a_repository_and_shows_what_the_user_
     env = swarm.env | {"PATH": f"{Path(sys.executable).parent}:{swarm.env['PATH']}"}
     done = subprocess.run(shlex.split(make), cwd=swarm.folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+    for line in re.findall(
+        r"research-swarm ((?:verify|export) \.(?: \.\./\w+)?)", (swarm.runs / "tour/report.md").read_text()
+    ):
+        assert (
+            forked.run(swarm.argv(*line.split()), input="", env=env, cwd=swarm.runs / "tour", timeout=90).returncode
+            == 0
+        )
+    assert (swarm.runs / "study/Makefile").exists()
 
 
 @needs_sandbox

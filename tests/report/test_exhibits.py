@@ -46,7 +46,8 @@ def test_a_table_takes_a_selector_a_format_and_another_spread(grid_sample):
 
 def test_labels_replace_names_in_a_table_and_a_plot(grid_sample):
     labels = 'labels="n: Candidates; best: Best cutoff; success: Share won"'
-    assert exhibit(grid_sample, f"table success rows=n columns=rule {labels}").as_text()[0] == [
+    header = exhibit(grid_sample, f"table success rows=n columns=rule {labels}").as_text()[0]
+    assert header == [
         "Candidates",
         "Best cutoff",
         "half",
@@ -60,7 +61,8 @@ def test_a_column_of_unlike_values_keeps_each_ones_digits():
         return [Entry(Estimate(mean=mean, low=mean - width, high=mean + width), paper=PaperValue("p#C1", paper))]
 
     cells, _ = print_entries([entry(10999.2, 2560.7, 10898), entry(4.0891, 0.0231, 4.40205), entry(2, 0, 2)], 8)
-    assert [str(cell) for (cell,) in cells] == [
+    printed = [str(cell) for (cell,) in cells]
+    assert printed == [
         "10999 ± 2561 (paper 10898)",
         "4.089 ± 0.023 (paper 4.40205)",
         "2 (paper 2)",

@@ -102,17 +102,19 @@ def _option(kind: str, written: str, value: str) -> dict[str, object]:
     if key == "spread" and value not in ("interval", "std"):
         raise Refusal("The spread is interval (95%, the default) or std.")
     if key == "labels":
-        pairs = [(a.strip(), b.strip()) for a, _, b in (one.partition(":") for one in value.split(";") if one.strip())]
-        if not all(a and b and not re.fullmatch(r"[-+.\deE]+", a) for a, b in pairs) or len(
-            {*dict(pairs).values()}
-        ) < len(pairs):
-            raise Refusal(
-                'Give each name its own words, as in labels="lr: Learning rate; bn: Batch norm". A number keeps its value.'
-            )
-        return {key: tuple(pairs)}
+        return {key: _labels(value)}
     if key in ("rows", "columns", "lines", "panels"):
         return {key: tuple(name.strip() for name in value.split(",") if name.strip())}
     return {key: value.removeprefix(":") if key == "format" else value}
+
+
+def _labels(text: str) -> tuple[tuple[str, str], ...]:
+    pairs = [(a.strip(), b.strip()) for a, _, b in (one.partition(":") for one in text.split(";") if one.strip())]
+    if not all(a and b for a, b in pairs) or len({words for _, words in pairs}) < len(pairs):
+        raise Refusal('Give each name its own words, as in labels="lr: Learning rate; bn: Batch norm".')
+    if numbers := [name for name, _ in pairs if re.fullmatch(r"[-+]?\.?\d[-+.\deE]*", name)]:
+        raise Refusal(f"{numbers[0]} is a number, which takes no label.")
+    return tuple(pairs)
 
 
 def _less_format(text: str) -> tuple[str, str]:

@@ -59,7 +59,7 @@ class ResultTable:
     corner: Sequence[str]
     """The coordinates that label the rows."""
     columns: Sequence[str]
-    rows: list[tuple[Sequence[str], list[PrintedCell]]]
+    rows: Sequence[tuple[Sequence[str], list[PrintedCell]]]
     note: str
     """How to read it."""
     series: frozenset[SeriesKey] = frozenset()

@@ -16,11 +16,11 @@ def prose_of(name: str) -> Check:
         from research_swarm.report.sources import Sources
         from research_swarm.report.to_markdown import standalone
 
-        found = [Outcome.failed(problem, name) for problem in problems(context.read(name), context.run)]
-        preview = (
-            {"preview": standalone(context.read(name), Sources.of(context.run))} if context.quick and not found else {}
-        )
-        return found or [Outcome.passed("Every number, citation and figure has a source.", name, **preview)]
+        text = context.read(name)
+        if found := [Outcome.failed(problem, name) for problem in problems(text, context.run)]:
+            return found
+        preview = {"preview": standalone(text, Sources.of(context.run))} if context.quick else {}
+        return [Outcome.passed("Every number, citation and figure has a source.", name, **preview)]
 
     return prose
 

@@ -31,16 +31,18 @@ What was run, briefly, and what would change the conclusions.
 
 Give the size of each effect and, where an experiment shows it, its cause. Show a plot for a trend and a table for a
 comparison with the paper, one or two a section, each with a caption that says what to see. Say what surprised you,
-and give advice that can be acted on. Use plain words for methods and metrics, not their ids. Where code was asked
-for, show how to call it, in a few lines from code/USAGE.md. `check_stage` shows the text with its values: read it.
+and give advice that can be acted on, as a short table of situations if it depends on them. Where a hypothesis
+misses narrowly, say by how much, and whether that matters. Use plain words for methods and metrics, not their ids.
+Where code was asked for, show how to call it in a few lines, and say what its tests establish.
+`check_stage` shows the text with its values: read it.
 
 - Never type a result. Write our mean as `{{error:.1%}}` or `{{error[m=64,k=2]:.3g}}`, with no more digits than matter;
   `.low`, `.high`, `.std`, `.median`, `.min`, `.max` or `.sum` over seeds; the paper's value as `{{paper#C1}}`, to which
   the engine adds "(paper)"; and arithmetic, as `{{1 - error / baseline:.0%}}`.
 - Have the engine check a comparison: `{{"is faster" if time[method=a] < time[method=b]}}`. A verdict is
   `{{H1.verdict}}`. Inconclusive is not "nearly supported", and an explanation that nobody tested is a guess.
-- A decimal or percentage typed in prose is refused. Whole numbers and the plan's settings may be typed plainly; write any other that is no
-  result as `{{68.3% stated}}`, and formulas in `$...$`.
+- A decimal or percentage typed in prose is refused. Whole numbers and the plan's settings may be typed plainly,
+  without code spans. Write any other that is no result as `{{68.3% stated}}`, and formulas in `$...$`.
 - Cite as `[@paper]` or `[@paper#eq-3]`. Show a figure as `![caption](name)`. The engine marks exploratory values."""
 _BY_PART = """\
 ## O1: The topic, in two to five words

@@ -16,14 +16,18 @@ The experiments in experiments/ have run, and their results are below. Look at t
 open the figures, and go through the objective again. Then ask the next question, and add what answers it.
 
 - A surprise or a miss: check it by another route, and find its cause instead of leaving a guess.
-- A claim that holds: find where it stops holding, and what matters to it.
-- A part of the objective that the results do not yet answer, or a figure that is clipped or hard to read.
+- An explanation that the report will give: test it, by removing or varying its supposed cause.
+- A claim that holds: find where it stops holding. Would a simpler change give the same gain? Does the advice hold on
+  another kind of data?
+- An answer that is too uncertain to use, a best setting at the edge of its grid, a part of the objective that is not
+  yet answered, or a figure that is clipped or hard to read.
 
 Add experiments to experiments.json under new names, with new scripts; they may `need` the planned ones. They get
 receipts, are marked exploratory, and change no verdict. Leave the planned ones alone unless one is wrong, since an
 edit is shown beside its verdicts. Under `caveats`, put what the results reveal that a user of code/ must know; the
 coder then documents it. Under `choices`, put another reading of the paper that a script can take from PARAMS.
-Two or three pointed experiments are better than many. If nothing is worth adding, change no file. End with what you
+Make each small and pointed, on all seeds, with coordinates that can be plotted.
+If nothing is worth adding, change no file. End with what you
 learnt from the results, for whoever writes the report."""
 _PROOFREAD = f"""\
 Read the finished report against the results, as its first critical reader. You write no review now. Below is
@@ -31,8 +35,8 @@ Read the finished report against the results, as its first critical reader. You 
 left out, an untested explanation given as fact, an exploratory finding given as a planned one, and an answer that
 does not answer its part of the objective.
 
-Correct such sentences in {REPORT} yourself, with the fewest words and keeping its placeholders, and leave style
-alone. If all holds, change nothing. End with one or two sentences on what you checked and changed, which the report
+Correct such sentences in {REPORT} yourself, with the fewest words and keeping its placeholders. Do the same for a
+table or a sentence that an outsider could not read. If all holds, change nothing. End with one or two sentences on what you checked and changed, which the report
 shows."""
 _ARGUMENT = """\
 Nothing was built or measured, so you are the only check of this argument. Go through it step by step, and compare what
