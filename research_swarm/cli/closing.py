@@ -10,6 +10,7 @@ from research_swarm.cli.sections import framed, render
 from research_swarm.cli.text import duration, plain, program, short
 from research_swarm.cli.view import make_console
 from research_swarm.contracts.handins import TRACE
+from research_swarm.report import PAPER_PDF
 from research_swarm.store.run import Run
 
 _HEADLINES = {
@@ -32,6 +33,8 @@ def closing_panel(run: Run, result: Result) -> RenderableType:
     facts = {"Duration": duration(state.seconds), "Cost": f"${state.cost_usd:.2f}{scripted}"}
     parts += [Text.assemble((f"{name:<10}", "dim"), value) for name, value in facts.items()]
     places = {"Report": short(run.root / "report.html")} if result.status == "completed" else {}
+    if places and (run.workspace / PAPER_PDF).is_file():
+        places["Paper"] = short(run.workspace / PAPER_PDF)
     if places and (run.workspace / TRACE).is_file():
         places["Code"] = short(run.workspace / "code")
     places |= {"Run": short(run.root)}

@@ -1,7 +1,12 @@
 """Every command and its flags."""
 
 import argparse
+import re
+import sys
 from argparse import ArgumentParser
+from collections.abc import Sequence
+from difflib import get_close_matches
+from itertools import takewhile
 from typing import Any, NoReturn
 
 from research_swarm.cli import flags
@@ -17,8 +22,21 @@ _EXITS = """exit codes: 0 delivered or done; 1 failed, or verify found a differe
 
 
 class _Parser(ArgumentParser):
+    _given: Sequence[str] = ()
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self._given = sys.argv[1:] if args is None else args
+        return super().parse_known_args(args, namespace)
+
     def error(self, message: str) -> NoReturn:
         """As any other bad input, so that --quiet still prints its closing object."""
+        # argparse passes over an unknown flag, and then takes its value for the command.
+        if "invalid choice" in message and message.startswith(("argument COMMAND", "argument ACTION")):
+            before = takewhile(lambda word: f"invalid choice: {word!r}" not in message, self._given)
+            flags = (word.partition("=")[0] for word in before if re.match(r"--?[a-zA-Z][\w-]*(=|$)", word))
+            if unknown := next((flag for flag in flags if flag not in self._option_string_actions), None):
+                close = get_close_matches(unknown, self._option_string_actions, 1, 0.8)
+                message = f"there is no flag {unknown}" + "".join(f" (is it {flag}?)" for flag in close)
         raise UserError(f"{self.prog}: {message}. See {self.prog} --help.")
 
 
@@ -96,9 +114,7 @@ def _add_steering(commands: Any) -> None:
     revise = command(commands, "revise", "steer:revise", "send a stage, or a delivered run, back with feedback")
     flags.add_run(revise)
     revise.add_argument("--feedback", required=True, metavar="TEXT", help="what should change")
-    revise.add_argument(
-        "--stage", help="default: the one at the gate; in a delivered run, the one that writes the code"
-    )
+    revise.add_argument("--stage", help="default: the one at the gate; once delivered, code (07_writing in research)")
 
     answer = command(commands, "answer", "steer:answer", "answer a detached run's question")
     flags.add_run(answer)

@@ -8,6 +8,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from research_swarm.cli.markdown import document, with_formulas
 from research_swarm.cli.text import plain
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.outcome import Section
@@ -24,8 +25,9 @@ def question_panel(question: ev.Asked, console: Console) -> RenderableType:
 
 
 def _rank(section: Section) -> int:
-    """The top of a long gate scrolls away, so a diff comes first, and what is in doubt stands by the prompt."""
-    return {"summary": 2, "unchecked": 3, "failed": 3, "merge": 4}.get(section.purpose, int(section.kind != "diff"))
+    """The top of a long gate scrolls away, so what was revised and what is in doubt stand by the prompt."""
+    places = {"summary": 2, "revision": 3, "unchecked": 4, "failed": 4, "merge": 5}
+    return places.get(section.purpose, int(section.kind != "diff"))
 
 
 def framed(title: str, body: RenderableType, colour: str, console: Console) -> RenderableType:
@@ -41,12 +43,16 @@ def render(section: Section, *, whole: bool = False) -> list[RenderableType]:
     # A diff's list of files ends at its first empty line, and is shown whole.
     shown = _LINES_SHOWN + (lines.index("") if section.kind == "diff" and "" in lines else 0)
     shown = len(lines) if whole else shown
-    for line in lines[:shown]:
-        parts.append(Text(line, {"+": "green", "-": "red"}.get(line[:1], "") if section.kind == "diff" else ""))
+    if section.is_markdown:
+        shown = next((n for n in range(shown, len(lines)) if not lines[n].strip()), len(lines))  # a block is not cut
+        parts.append(document("\n".join(lines[:shown])))
+    else:
+        colours = {"+": "green", "-": "red"} if section.kind == "diff" else {}
+        parts += [Text(line, colours.get(line[:1], "")) for line in lines[:shown]]
     if len(lines) > shown:
         parts.append(Text(f"… and {len(lines) - shown} more lines in the workspace", "dim"))
     if section.rows:
-        parts.append(table(section.columns, section.rows))
+        parts.append(table(section.columns, [list(map(with_formulas, row)) for row in section.rows]))
     return parts
 
 

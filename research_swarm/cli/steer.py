@@ -20,9 +20,7 @@ def approve(project: Project, arguments: Namespace) -> int:
         person = Prompts(View(run, make_console(), silent=True), Keyboard())
         before = run.state.seq
         stage = commands.approve(project, run, override="override" in arguments, person=person)
-        for activity in run.journal.find(ev.Activity, after=before):
-            if activity.kind == "notice":
-                print(plain(activity.text))
+        _print_notices(run, before)
         if not run.state.gate(stage):
             said = {"approved": f"Approved {stage}.", "stale": f"{stage} is not approved yet."}
             return _done(run, said.get(run.state.stages[stage].status, f"Your approval of {stage} is recorded."))
@@ -47,7 +45,9 @@ def answer(project: Project, arguments: Namespace) -> int:
 
 def rollback(project: Project, arguments: Namespace) -> int:
     with find_run(project, arguments) as run:
+        before = run.state.seq
         commands.rollback(run, arguments.to)
+        _print_notices(run, before)
         return _done(run, f"The workspace is as it was when {arguments.to} was approved. Later stages are stale.")
 
 
@@ -56,6 +56,12 @@ def stop(project: Project, arguments: Namespace) -> int:
         commands.stop(run)
         print(f"{run.root.name} is stopping. It can be resumed.")
         return 0
+
+
+def _print_notices(run: Run, after: int) -> None:
+    for activity in run.journal.find(ev.Activity, after=after):
+        if activity.kind == "notice":
+            print(plain(activity.text))
 
 
 def _done(run: Run, what: str) -> int:

@@ -36,20 +36,21 @@ class Outcome(Record):
         return f"{self.subject}: {self.message}" if self.subject else self.message
 
 
-Purpose = Literal["content", "summary", "files", "unchecked", "failed", "merge"]
+Purpose = Literal["content", "summary", "files", "unchecked", "failed", "merge", "revision"]
 _FORMAT_1_PURPOSES = {"Closing words": "summary", "Files": "files", "Not checked": "unchecked",
                       "Failed checks": "failed", "Merging": "merge"}  # fmt: skip
 
 
 class Section(Record):
-    """One part of what a gate shows. Everything in it is plain text."""
+    """One part of what a gate shows. Nothing in it is ever read as HTML or as a terminal's codes."""
 
     title: str
     purpose: Purpose = "content"
     """What views place and style it by. `summary` is the agents' closing words; `unchecked` and `failed` list
-    outcomes, each after "- "; `merge` says that approving merges a change into the user's repository."""
+    outcomes, each after "- "; `merge` says that approving merges a change into the user's repository;
+    `revision` is the user's feedback, or what has changed since the stage's last round."""
     text: str = ""
-    kind: Literal["text", "diff", "figures"] = "text"
+    kind: Literal["text", "markdown", "diff", "figures"] = "text"
     """In `figures`, each row starts with the caption of its image."""
     columns: list[str] = Field(default_factory=list)
     rows: list[list[str]] = Field(default_factory=list)
@@ -59,6 +60,11 @@ class Section(Record):
     """The column, if any, whose cells are words quoted from a paper."""
     data: dict[str, JsonValue] = Field(default_factory=dict)
     """What identifies the thing shown, for the stage that acts on the approval. Views do not show it."""
+
+    @property
+    def is_markdown(self) -> bool:
+        """Whether the text is a document. Read as one, a list of files or a traceback would be garbled."""
+        return self.kind == "markdown" or (self.kind == "text" and (self.text[:1] == "#" or self.purpose == "summary"))
 
     @model_validator(mode="before")
     @classmethod

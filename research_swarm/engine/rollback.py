@@ -44,6 +44,7 @@ def _set_report_aside(run: Run) -> None:
         if (run.root / old).exists():
             (run.root / old).replace(run.root / new)
     if moves:
+        run.notice(f"The report of the work that is undone is kept as {next(iter(moves.values()))}.")
         run.journal.append(ev.FilesRecorded(files={}, removed=list(moves)))
 
 

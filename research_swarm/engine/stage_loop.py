@@ -19,6 +19,7 @@ from research_swarm.controllers.base import check_budget, in_thread
 from research_swarm.engine.checking import run_checks
 from research_swarm.engine.context import Context
 from research_swarm.engine.questions import Questions
+from research_swarm.engine.revision import revision
 from research_swarm.lab.disk import require_space
 from research_swarm.lab.results import RESULTS, results_were_edited, write_results
 from research_swarm.store import files
@@ -195,7 +196,9 @@ class StageLoop:
             shown = list(self.stage.show(context)) if self.stage.show else [_files(progress)]
         except Refusal:
             shown = [_files(progress)]
+        merges = any(section.purpose == "merge" for section in shown)  # then the only diff is the one to be merged
         sections = [
+            *revision(self.run, self.stage.name, diff=not merges),
             Section(
                 title="Closing words", purpose="summary", text="\n\n".join([progress.summary, *progress.second_looks])
             ),

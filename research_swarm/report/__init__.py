@@ -13,6 +13,8 @@ VALUES = "results/report_values.json"
 """Under the workspace: each placeholder of the prose and each cell of a table, with what was printed for it."""
 PLOTS = "results/plots"
 """Under the workspace: the plots that the engine drew."""
+PAPER_PDF = "artifacts/paper.pdf"
+"""Under the workspace: the paper that a `research` run writes."""
 
 
 def publish(run: Run) -> None:

@@ -12,7 +12,7 @@ from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import REPORT, REVIEW, Hypothesis, Review
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.parts import parts_of
-from research_swarm.report import history, trace, verdicts
+from research_swarm.report import PAPER_PDF, history, trace, verdicts
 from research_swarm.report.answers import Answer, answers
 from research_swarm.report.audit import Audit
 from research_swarm.report.exhibits.gallery import Added
@@ -101,7 +101,8 @@ class Facts:
     @property
     def header(self) -> list[str]:
         day = time.strftime("%Y-%m-%d", time.gmtime(self.state.started_at))
-        return [*(paper.title for paper in list(self.sources.papers.values())[:3]), day]
+        written = [f"Paper: workspace/{PAPER_PDF}"] * (self.run.workspace / PAPER_PDF).is_file()
+        return [*(paper.title for paper in list(self.sources.papers.values())[:3]), day, *written]
 
     @property
     def duration(self) -> str:

@@ -31,6 +31,8 @@ _INLINE = {
 NUMBERING = re.compile(r"\\(?:begin|end)\{equation\*?\}|\\label\{[^{}]*\}|\\nonumber|\\notag")
 """What numbers a formula in LaTeX, and is left out of it here."""
 MATHS = ("math_inline", "math_inline_double", "math_block")
+IN_CELL = re.compile(r"(?<![\\\w$])\$(?![\s$])([^$]{1,300})(?<![\s\\])\$(?![\w$])")
+"""A formula between dollar signs in text that is not Markdown, such as a claim's or a requirement's."""
 IN_MATHS = re.compile(r"(?<![A-Za-z^_{}\]])\{\{([^{}\\]{2,300})\}\}")
 """A placeholder in a formula. Double braces after a command or a script, as in `\\frac{{a}}{b}`, are LaTeX's own."""
 

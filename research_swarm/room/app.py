@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from string import Template
@@ -31,8 +32,12 @@ _MAX_COMMAND_BYTES = 2 * 2**20
 
 
 def application(run_list: RunList, token: str, uploads: Path) -> ASGIApp:
+    routes = _routes()
+    mount = Mount(f"/{token}", routes=routes)
+    for route in (mount, *routes):  # a file's name may hold a newline, which Starlette's own patterns stop at
+        route.path_regex = re.compile(route.path_regex.pattern, re.DOTALL)
     app = Starlette(
-        routes=[Route("/", _page), Mount(f"/{token}", routes=_routes())],
+        routes=[Route("/", _page), mount],
         exception_handlers=dict.fromkeys((UserError, ValidationError, ClientDisconnect), _refusal),
     )
     app.state.run_list, app.state.token, app.state.uploads = run_list, token, uploads
@@ -52,12 +57,13 @@ def _routes() -> list[Route | Mount]:
         Route("/runs/{key}/commands", _command, methods=["POST"], max_body_size=_MAX_COMMAND_BYTES),
         of_run("history", _history),
         of_run("gates/{question:int}", _gate),
+        of_run("parts", lambda run, _: views.sections([views.parts(run)])),
         of_run("changes", _changes),
         of_run("jobs", lambda run, request: jobs.overview(run, request.query_params.get("job", ""))),
         of_run("compare/{other}", _compare),
         of_run("trials/{trial:int}", lambda run, request: SearchView(run).trial(request.path_params["trial"])),
-        of_run("browse/{name:path}", lambda run, request: files.describe(run.root, request.path_params["name"])),
-        of_run("files/{name:path}", lambda run, request: files.send(run.root, request.path_params["name"])),
+        of_run("browse/{name:path}", _browse),
+        of_run("files/{name:path}", _file),
     ]
 
 
@@ -74,13 +80,15 @@ def _page(request: Request) -> Response:
     base = f"/{request.app.state.token}"
     # Named in the page, the modules load side by side instead of one level of imports after another.
     modules = sorted(path.name for path in (_HERE / "static").glob("*.js"))
+    first = _run_list(request).first()
+    _run_list(request).recheck()
     return HTMLResponse(
         Template((_HERE / "page.html").read_text(encoding="utf-8")).substitute(
             base=base,
             modules="\n".join(f'<link rel="modulepreload" href="{base}/static/{name}">' for name in modules),
-            first=html.escape(_run_list(request).first()),
+            first=html.escape(first),
             workflows="".join(
-                f'<option value="{name}">{html.escape(own.label)}</option>'
+                f'<option value="{name}" data-study="{int(own.is_study)}">{html.escape(own.label)}</option>'
                 for name, own in BUILT_IN.items()
                 if own.label
             ),
@@ -109,9 +117,17 @@ def _history(run: Run, request: Request) -> object:
     return timeline.history(run, before, request.query_params.get("agent"))
 
 
+def _browse(run: Run, request: Request) -> object:
+    return files.describe(run.root, request.path_params["name"], _place(request.query_params.get("skip")) or 0)
+
+
+def _file(run: Run, request: Request) -> object:
+    return files.send(run.root, request.path_params["name"], framed=request.headers.get("sec-fetch-dest") == "iframe")
+
+
 def _gate(run: Run, request: Request) -> object:
     if question := run.state.questions.get(request.path_params["question"]):
-        return views.sections(question)
+        return views.sections(question.sections)
     raise HTTPException(404, "This gate has been answered.")
 
 
@@ -134,6 +150,9 @@ async def _upload(request: Request) -> Response:
 async def _start(request: Request) -> Response:
     run_list, form = _run_list(request), starting.NewRun.model_validate_json(await request.body())
     uploads = request.app.state.uploads
+    if form.from_run:
+        with run_list.open(form.from_run) as earlier:
+            form = form.model_copy(update={"from_run": str(earlier.root)})
     folder = await run_in_threadpool(starting.create, run_list.project, run_list.runs_dir, uploads, form)
     if await request.is_disconnected():  # the form was cancelled
         await run_in_threadpool(starting.discard, folder)
@@ -160,7 +179,7 @@ def _run_list(request: Request) -> RunList:
 
 def _place(text: str | None) -> int | None:
     if text and not (text.isdecimal() and len(text) < 18):
-        raise UserError(f"{text[:40]!r} is not a place in the journal.")
+        raise UserError(f"{text[:40]!r} is not a place in the journal or in a list.")
     return int(text) if text else None
 
 

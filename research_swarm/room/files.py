@@ -1,6 +1,7 @@
 """A run's files, for reading. Agents may be rearranging them meanwhile, so no step of a path may be a link."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -17,17 +18,18 @@ _IMAGES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".g
 _PAGES = dict.fromkeys((".html", ".htm"), "text/html")
 _SHOWN_BYTES = 200_000
 _LISTED = 2000
+_REPORT = re.compile(r"report(\.[\w-]+)?\.html")
 # `sandbox` gives the file an origin of its own and no script, in a frame and in a tab of its own alike.
 _POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
 
 
-def describe(root: Path, name: str) -> dict[str, Any]:
-    """A folder's entries, or a file's kind and the start of its text."""
+def describe(root: Path, name: str, skip: int = 0) -> dict[str, Any]:
+    """A page of a folder's entries, or a file's kind and the start of its text."""
     descriptor = _open(root, name)
     try:
         found = os.fstat(descriptor)
         if stat.S_ISDIR(found.st_mode):
-            return _folder(descriptor)
+            return _folder(descriptor, skip)
         head, suffix = os.read(descriptor, _SHOWN_BYTES), PurePosixPath(name).suffix.lower()
     finally:
         os.close(descriptor)
@@ -45,8 +47,11 @@ def version(found: os.stat_result) -> str:
     return f"{found.st_ino}-{found.st_mtime_ns}"
 
 
-def send(root: Path, name: str) -> Response:
-    """The file itself. What is neither an image nor a page is a download."""
+def send(root: Path, name: str, *, framed: bool = False) -> Response:
+    """The file itself. What is neither an image nor a page is a download.
+
+    A report in the page's frame keeps the page's origin, still with no script, so that the page hears its keys.
+    """
     descriptor = _open(root, name)
     if stat.S_ISDIR(os.fstat(descriptor).st_mode):
         os.close(descriptor)
@@ -59,7 +64,8 @@ def send(root: Path, name: str) -> Response:
                 yield chunk
 
     kind = (_IMAGES | _PAGES).get(PurePosixPath(name).suffix.lower(), "application/octet-stream")
-    return StreamingResponse(chunks(), media_type=kind, headers={"content-security-policy": _POLICY})
+    policy = _POLICY.replace("sandbox", "sandbox allow-same-origin") if framed and _REPORT.fullmatch(name) else _POLICY
+    return StreamingResponse(chunks(), media_type=kind, headers={"content-security-policy": policy})
 
 
 def _open(root: Path, name: str) -> int:
@@ -91,16 +97,24 @@ def _servable(found: os.stat_result) -> bool:
     return stat.S_ISDIR(found.st_mode) or (stat.S_ISREG(found.st_mode) and found.st_nlink == 1)
 
 
-def _folder(descriptor: int) -> dict[str, Any]:
+def _folder(descriptor: int, skip: int) -> dict[str, Any]:
+    """`withheld` says why an entry cannot be opened."""
     listed = []
     with os.scandir(descriptor) as entries:
-        for entry in entries:
+        for entry in (entry for entry in entries if not _hidden(entry.name)):
             try:
                 found = entry.stat(follow_symlinks=False)
+                link = entry.is_symlink() and f"a link to {as_text(os.readlink(entry.name, dir_fd=descriptor))}"
             except OSError:  # it has gone since
                 continue
-            if not _hidden(entry.name) and _servable(found):
-                name = as_text(entry.name)
-                listed.append({"name": name, "folder": stat.S_ISDIR(found.st_mode), "size": found.st_size})
+            why = link or ("a file with a second hard link" if stat.S_ISREG(found.st_mode) else "not a regular file")
+            fields = {"name": as_text(entry.name), "folder": stat.S_ISDIR(found.st_mode), "size": found.st_size}
+            listed.append(fields | {"withheld": "" if _servable(found) else why})
     listed.sort(key=lambda entry: (not entry["folder"], entry["name"]))
-    return {"kind": "folder", "entries": listed[:_LISTED], "more": max(0, len(listed) - _LISTED)}
+    return {
+        "kind": "folder",
+        "entries": listed[skip : skip + _LISTED],
+        "skip": skip,
+        "all": len(listed),
+        "page": _LISTED,
+    }

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from markdown_it.tree import SyntaxTreeNode
 
-from research_swarm.report.markup import MATHS, parser
+from research_swarm.report.markup import IN_CELL, MATHS, parser
 from research_swarm.report.maths import mathml
 
 _TAGS = {"p", "em", "strong", "s", "ul", "li", "blockquote", "hr", "table", "thead", "tbody", "tr", "th", "td"}
@@ -17,16 +17,26 @@ def prose(text: str) -> list[Any]:
     return _children(SyntaxTreeNode(parser().parse(text)))
 
 
+def with_formulas(cell: str) -> list[Any] | None:
+    """The tree of a plain text that has formulas between dollar signs, or None if it has none."""
+    parts = IN_CELL.split(cell)
+    return [_formula(part) if n % 2 else part for n, part in enumerate(parts)] if len(parts) > 1 else None
+
+
+def _formula(latex: str, block: bool = False) -> list[Any]:
+    try:
+        return _maths(ElementTree.fromstring(mathml(latex, block=block)))
+    except (ElementTree.ParseError, ValueError):  # a character that XML cannot hold
+        return ["code", {}, [latex]]
+
+
 def _children(node: SyntaxTreeNode) -> list[Any]:
     return [part for child in node.children for part in _node(child)]
 
 
 def _node(node: SyntaxTreeNode) -> list[Any]:
     if node.type in MATHS:
-        try:
-            return [_maths(ElementTree.fromstring(mathml(node.content, block=node.type != "math_inline")))]
-        except (ElementTree.ParseError, ValueError):  # a character that XML cannot hold
-            return [["code", {}, [node.content]]]
+        return [_formula(node.content, block=node.type != "math_inline")]
     match node.type:
         case "heading":
             return [["h3" if node.tag == "h1" else "h4", {}, _children(node)]]

@@ -16,6 +16,7 @@ from research_swarm.store.run import JOURNAL, Run
 from research_swarm.workflows.optimize.places import find_searches
 
 _REFRESH_EVERY_S = 1.0
+_AT_WORK = ("running", "starting")
 
 
 class RunList:
@@ -28,6 +29,7 @@ class RunList:
         """A line for each run. The list is replaced, not altered, when anything in it changes."""
         self._extra = [folder.resolve() for folder in extra_runs]
         self._known: dict[str, tuple[RunWatcher, dict[str, Any]]] = {}
+        self._doubted: set[str] = set()
         self._lock, self._pages, self._wake = threading.Lock(), 0, threading.Event()
 
     def __enter__(self) -> Self:
@@ -67,11 +69,16 @@ class RunList:
             self._known = {key: self._summary(key, folder) for key, folder in self._folders().items()}
             found = sorted(
                 (summary for _, summary in self._known.values()),
-                key=lambda run: (not run["attention"], run["status"] != "running", -run["started_at"]),
+                key=lambda run: (not run["attention"], run["status"] not in _AT_WORK, -run["started_at"]),
             )
             if self.summaries is None or found != self.summaries:
                 self.summaries = found
             return self.summaries
+
+    def recheck(self, key: str | None = None) -> None:
+        """Has one run, or all, read again although its journal is the same: its files may have been edited."""
+        self._doubted.update([key] if key else list(self._known))
+        self._wake.set()
 
     def _keep_current(self) -> None:
         while not self.closed.is_set():
@@ -81,7 +88,9 @@ class RunList:
 
     def _summary(self, key: str, folder: str) -> tuple[RunWatcher, dict[str, Any]]:
         watcher, summary = self._known.get(key) or (RunWatcher(Path(folder)), {})
-        if watcher.changed() or (summary.get("owned") and watcher.has_lost_owner()):
+        doubted = key in self._doubted
+        self._doubted.discard(key)
+        if watcher.changed() or doubted or (summary.get("owned") and watcher.has_lost_owner()):
             try:
                 with Run(Path(folder)) as run:
                     summary = views.summary(run)

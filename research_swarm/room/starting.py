@@ -28,6 +28,10 @@ class NewRun(Record):
     objective: str
     uploads: list[str] = Field(default_factory=list)
     arxiv: str = ""
+    code: str = Field(default="", pattern=r"^[^\x00]*$", max_length=4096)
+    """A folder on this machine, or a Git URL."""
+    from_run: str = ""
+    """The earlier run to start from: its key in the page, and then its folder."""
     workflow: str = "reproduce"
     approval_mode: ApprovalMode | None = None
     bash: BashMode | None = None
@@ -102,7 +106,10 @@ def _create(project: Project, runs_dir: Path, form: NewRun, papers: list[str]) -
     settings = form.model_dump(include={"approval_mode", "bash", "budget"}, exclude_none=True)
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     flags += [f"--runs-dir={runs_dir}", "--create-only", "--quiet"]
+    origin = [f"--{flag}={value}" for flag, value in (("code", form.code.strip()), ("from", form.from_run)) if value]
     if own.command:
+        if origin:
+            raise UserError("Only a study starts from a repository or an earlier run. Choose another workflow.")
         if form.arxiv.strip():
             raise UserError(
                 "A thread takes files, not arXiv ids. Name the papers in the objective, or drop their PDFs."
@@ -116,7 +123,7 @@ def _create(project: Project, runs_dir: Path, form: NewRun, papers: list[str]) -
     with tempfile.NamedTemporaryFile("w", encoding="utf-8-sig") as objective:
         objective.write(form.objective)
         objective.flush()
-        flags += [f"--workflow={form.workflow}", f"--objective-file={objective.name}"]
+        flags += [*origin, f"--workflow={form.workflow}", f"--objective-file={objective.name}"]
         return _call(project, [*flags, *(f"--papers={paper}" for paper in papers)])
 
 

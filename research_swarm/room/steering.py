@@ -13,6 +13,7 @@ from research_swarm.contracts import events as ev
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.errors import UserError
 from research_swarm.project import Project
+from research_swarm.room.standing import starting
 from research_swarm.room.trials import parameters
 from research_swarm.store.run import Run
 from research_swarm.workflows.optimize import board
@@ -30,25 +31,31 @@ class Answer(Record):
         asked = run.state.questions.get(self.question)
         if asked and asked.kind != "gate" and not run.has_owner:
             raise UserError("The run has stopped since it asked. Resume it.")
-        # Only recorded here. Acting on it may run checks, which is the owner's work and would swell this process.
-        run.journal.answer(self.question, self.choice, self.text)
-        if not asked or asked.kind != "gate":
-            return
-        if run.has_owner:
-            threading.Thread(target=_resume_if_missed, args=(project, run.root, asked.stage), daemon=True).start()
-        else:
-            _resume_after_command(project, run)
+        with starting(run.root):
+            # Only recorded here. Acting on it may run checks, which is the owner's work and would swell this process.
+            run.journal.answer(self.question, self.choice, self.text)
+            if not asked or asked.kind != "gate":
+                return
+            if run.has_owner:
+                threading.Thread(target=_resume_if_missed, args=(project, run.root, asked.stage), daemon=True).start()
+            else:
+                _resume_after_command(project, run)
 
 
 class Revise(Record):
     do: Literal["revise"]
     text: str
+    stage: str | None = None
+    """An approved stage. Without one, the run must be delivered."""
 
     def apply(self, project: Project, run: Run) -> None:
-        if run.status != "completed":  # or the feedback would answer a gate that its writer has not seen
-            raise UserError("The run has moved on and is no longer delivered. Look at it again.")
-        commands.revise(project, run, self.text)
-        _resume_after_command(project, run)
+        stage = run.state.stages.get(self.stage or "")
+        # Or the feedback would answer a gate that its writer has not seen.
+        if not (stage.status == "approved" if stage else run.status == "completed"):
+            raise UserError("The run has moved on since you wrote this. Look at it again.")
+        with starting(run.root):
+            commands.revise(project, run, self.text, self.stage)
+            _resume_after_command(project, run)
 
 
 class Resume(Record):
@@ -83,8 +90,9 @@ class FollowUp(Record):
     text: str
 
     def apply(self, project: Project, run: Run) -> None:
-        commands.follow_up(run, self.text)
-        _resume_after_command(project, run)
+        with starting(run.root):
+            commands.follow_up(run, self.text)
+            _resume_after_command(project, run)
 
 
 class Idea(Record):
@@ -114,7 +122,7 @@ def parse(body: bytes) -> Command:
 
 
 def resume(project: Project, run: Run, flags: list[str]) -> None:
-    with _resuming:
+    with starting(run.root), _resuming:
         commands.resume_detached(project, run, flags)
 
 
@@ -128,7 +136,8 @@ def _resume_after_command(project: Project, run: Run) -> None:
 
 def _resume_if_missed(project: Project, root: Path, stage: str) -> None:
     """Resumes the run if its owner had already decided to pause at the gate, and so never saw the answer."""
-    with suppress(UserError), Run(root) as run:  # it then shows as paused, and Resume gives the reason
+    # After an error it shows as paused, and Resume gives the reason.
+    with suppress(UserError), starting(root), Run(root) as run:
         while run.state.stages[stage].answer and run.has_owner:
             time.sleep(0.2)
             run.journal.refresh()

@@ -12,14 +12,17 @@ from starlette.concurrency import run_in_threadpool
 from research_swarm.contracts.errors import UserError
 from research_swarm.room import timeline, views
 from research_swarm.room.run_list import RunList
+from research_swarm.room.standing import is_starting
 from research_swarm.room.trials import TrialFeed
 from research_swarm.room.watcher import RunWatcher
+from research_swarm.store.changes import changed_stages
 from research_swarm.store.run import Run
 
 _TICK_S = 0.125
 """Half of the time in which an event should be on screen. Waking up is nearly all that an idle room costs."""
 _HEARTBEAT_S = 15
 _BATCH = 500
+_LOOK_EVERY_S, _SHARE_OF_A_CORE = 3, 0.001
 
 
 class Follower:
@@ -29,13 +32,28 @@ class Follower:
         self._run, self._watcher, self._trials = run, RunWatcher(run.root), TrialFeed(run)
         self._sent = run.state.seq if after is None else min(after, run.state.seq)
         self._view: dict[str, Any] = {}
+        self._edits: dict[str, list[str]] | None = None
+        self._next_look = time.monotonic() + _LOOK_EVERY_S
 
     def due(self) -> bool:
         if self._watcher.changed():
             self._run.journal.refresh()
         if not self._view or self._sent < self._run.state.seq:
             return True
-        return bool(self._view["owned"]) and self._watcher.has_lost_owner()
+        if self._view["owned"]:
+            return self._watcher.has_lost_owner()
+        return self._view["status"] == "starting" or is_starting(self._run.root)
+
+    def looks_for_edits(self) -> bool:
+        """Whether it is time to see if approved files were edited, which no event tells."""
+        return not self._view["owned"] and time.monotonic() > self._next_look
+
+    def edited(self) -> bool:
+        """Whether other files are edited than at the last look. The more there is to hash, the rarer the looks."""
+        began, last = time.thread_time(), self._edits
+        self._edits = changed_stages(self._run)
+        self._next_look = time.monotonic() + max(_LOOK_EVERY_S, (time.thread_time() - began) / _SHARE_OF_A_CORE)
+        return self._edits != last
 
     def message(self) -> str:
         events = self._run.journal.read(after=self._sent, limit=min(_BATCH, self._run.state.seq - self._sent))
@@ -55,7 +73,11 @@ async def messages(run_list: RunList, key: str | None, after: int | None) -> Asy
             try:
                 if key and not follower:
                     follower = Follower(stack.enter_context(await run_in_threadpool(run_list.open, key)), after)
+                    run_list.recheck(key)
                 if follower and follower.due():
+                    yield await run_in_threadpool(follower.message)
+                elif follower and follower.looks_for_edits() and await run_in_threadpool(follower.edited):
+                    run_list.recheck(key)
                     yield await run_in_threadpool(follower.message)
             except UserError as error:
                 key = follower = None

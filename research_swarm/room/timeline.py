@@ -6,6 +6,7 @@ from typing import Any
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts import search as se
+from research_swarm.room.standing import for_the_page
 from research_swarm.room.views import headline
 from research_swarm.store.run import Run
 
@@ -54,7 +55,7 @@ def _describe(event: ev.Event) -> tuple[str, str] | None:
             return "step", f"At work, with a budget of ${event.settings.budget:.2f}"
         case ev.RunStopped() if event.status in _ENDINGS:
             tone, word = _ENDINGS[event.status]
-            return tone, event.error or word
+            return tone, for_the_page(event.error or word)
         case ev.FollowedUp():
             return "text", f"Follow-up: {event.text}"
         case ev.GitEnded() if event.outcome != "done":  # what is done comes as a notice

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from research_swarm.room.standing import is_starting
 from research_swarm.store.run import JOURNAL
 
 _COARSEST_CLOCK_NS = 2 * 10**9
@@ -16,11 +17,12 @@ class RunWatcher:
     def __init__(self, root: Path) -> None:
         self._files = (str(root / JOURNAL), f"{root / JOURNAL}-wal")
         self._lock = str(root / ".state/owner.lock")
+        self._root = root
         self._last: object = None
         self._next_look = 0.0
 
     def changed(self) -> bool:
-        """Whether the journal may have been written since the last call."""
+        """Whether the journal may have been written, or the run have begun or ceased to start, since the last call."""
         stamps = []
         for name in self._files:
             with suppress(OSError):
@@ -28,8 +30,9 @@ class RunWatcher:
                     stamps.append((found.st_mtime_ns, found.st_size))
         # Two writes within one tick of the file system's clock look like one.
         recent = any(abs(time.time_ns() - moment) < _COARSEST_CLOCK_NS for moment, _ in stamps)
-        last, self._last = self._last, None if recent else stamps
-        return stamps != last
+        now = stamps, is_starting(self._root)
+        last, self._last = self._last, None if recent else now
+        return now != last
 
     def has_lost_owner(self) -> bool:
         """Whether the run's lock is free, since an owner that dies writes nothing. It is tried only now and then."""

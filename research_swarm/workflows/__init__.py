@@ -26,6 +26,8 @@ class Traits:
     """The command that starts it, if that is not `--workflow NAME`."""
     needs_papers: bool = False
     """Whether it works from papers alone: it takes the newest week's unless given some, and takes no `--source`."""
+    revise_from: str | None = None
+    """The stage that feedback on a delivered run goes to, unless the user names another."""
     follow_ups: bool = False
     """Whether a delivered run takes further requests, which its `expand` finds in `RunState.follow_ups`."""
     trials: bool = False
@@ -38,8 +40,8 @@ class Traits:
 
 
 BUILT_IN = {
-    "reproduce": Traits(label="Reproduce papers", needs_papers=True),
-    "research": Traits(label="Study a question"),
+    "reproduce": Traits(label="Reproduce papers", needs_papers=True, revise_from="code"),
+    "research": Traits(label="Study a question", revise_from="07_writing"),
     "ask": Traits(label="Ask, in a thread", command="ask", follow_ups=True),
     "optimize": Traits(command="optimize", trials=True),
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from research_swarm.contracts.errors import Refusal
 from research_swarm.evidence import bibtex
+from research_swarm.report import PAPER_PDF
 from research_swarm.report.facts import Facts
 from research_swarm.report.paper.latex import Latex
 from research_swarm.report.paper.manuscript import Manuscript
@@ -18,7 +19,7 @@ from research_swarm.store import files
 from research_swarm.store.scratch import scratch
 
 TEX, BIB, FIGURES = "writing/main.tex", "writing/references.bib", "writing/figures"
-PDF, LOG = "artifacts/paper.pdf", "artifacts/build_log.txt"
+PDF, LOG = PAPER_PDF, "artifacts/build_log.txt"
 
 
 @dataclass(frozen=True)

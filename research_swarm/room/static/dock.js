@@ -4,21 +4,28 @@ import { confirm } from "./confirm.js";
 import { $, announce, h, settle, show } from "./dom.js";
 import { link } from "./route.js";
 import { command } from "./server.js";
-import { exposed } from "./words.js";
+import { atWork, exposed, stageWord } from "./words.js";
 
 const prompt = $("#prompt");
-const drafts = new Map();
+const picker = $("#stage");
 const sending = new Set();
 let openKey = null;
-/** The label that the prompt had when its text was begun, if that was a reply to a question. */
-let writtenAs = null;
+/** Of the prompt's text: the label under which it was begun, if that was a question's, and the stage chosen for it. */
+let draft = {};
 
 export function openDock(key) {
-  drafts.set(openKey, [prompt.value, writtenAs]);
-  [prompt.value, writtenAs] = drafts.get(key) ?? ["", null];
   openKey = key;
+  draft = JSON.parse(localStorage.getItem(`draft ${key}`)) ?? {};
+  prompt.value = draft.text ?? "";
   show($("#trouble"));
   show($("#reply"));
+}
+
+/** Keeps the draft in the browser, so that it outlasts a reload. */
+function keep(changes) {
+  draft = { ...draft, ...changes, text: prompt.value };
+  if (draft.text) localStorage.setItem(`draft ${openKey}`, JSON.stringify(draft));
+  else localStorage.removeItem(`draft ${openKey}`);
 }
 
 /** Sends a command, and shows the reason if it is refused. Resolves to whether it was taken. */
@@ -53,12 +60,20 @@ export function drawDock(run, place) {
   show($("#send"), use.verb ?? "Send");
   $("#send").ariaDisabled = !use.command;
   prompt.placeholder = use.hint;
+  $("#about").hidden = !(use.stages?.length > 1);
+  show(picker, (use.stages ?? []).map((name) => h("option", { value: name, "data-key": name }, stageWord(name))));
+  picker.value = use.stage ?? "";
+  picker.onchange = () => {
+    keep({ stage: picker.value, writtenAs: null });
+    drawDock(run, place);
+  };
   prompt.oninput = () => {
-    writtenAs = prompt.value ? (writtenAs ?? (use.command?.question ? use.label : null)) : null;
+    keep({ writtenAs: prompt.value ? (draft.writtenAs ?? (use.command?.question ? use.label : null)) : null });
   };
   $("#composer").onsubmit = async (event) => {
     event.preventDefault();
     if (!use.command) return show($("#trouble"), use.hint);
+    const { writtenAs } = draft;
     const moved = `You wrote this under “${writtenAs}”. It would now be sent under “${use.label}”.`;
     await sendTyped(run, use.command, use.verb, writtenAs && writtenAs !== use.label && moved);
   };
@@ -70,8 +85,9 @@ async function sendTyped(run, command, verb, warning) {
   if (warning && !(await confirm(verb, h("p", warning), h("p.verbatim.asked", { tabindex: 0 }, text)))) return;
   if (!(await send(run, { ...command, text }))) return;
   announce("Sent.");
-  drafts.delete(run.key);
-  if (prompt.value === text) [prompt.value, writtenAs] = ["", null];
+  if (run.key !== openKey) return localStorage.removeItem(`draft ${run.key}`);
+  if (prompt.value === text) prompt.value = "";
+  keep({ writtenAs: null, stage: null });
 }
 
 /** Answers by a button. Text in the prompt would otherwise be left behind for whatever asks next. */
@@ -91,10 +107,8 @@ function useOfPrompt(run, place) {
   if (asked?.kind === "question") {
     return { label: "Your answer", verb: "Answer", hint: "Your answer", command: answer("text") };
   }
-  if (asked) {
-    const hint = `Or say what should change in ${asked.stage}`;
-    return { label: `Changes to ${asked.stage}`, verb: "Ask for changes", hint, command: answer("revise") };
-  }
+  const changes = useForChanges(run, asked);
+  if (changes) return changes;
   if (run.search) {
     const parent = place.view === "search" && place.item ? Number(place.item) : null;
     const label = `An idea that builds on ${parent === null ? "the best trial" : `trial ${parent}`}`;
@@ -103,14 +117,28 @@ function useOfPrompt(run, place) {
   if (run.status === "completed" && run.thread) {
     return { label: "A follow-up", verb: "Follow up", hint: "Go on with this thread", command: { do: "follow_up" } };
   }
-  if (run.status === "completed") {
-    const hint = "Say what should change, and the run goes back to work";
-    return { label: "Changes to the run", verb: "Ask for changes", hint, command: { do: "revise" } };
-  }
   return {
     label: "Notes for the next gate",
     hint: "Nothing waits for a reply. What you write here keeps until something does.",
   };
+}
+
+/** Feedback goes to the stage at the gate or, while no process has the run, to any stage that is approved. */
+function useForChanges(run, gate) {
+  const free = !run.owned && !atWork(run) && !run.search && !run.thread;
+  const stages = run.stages
+    .filter(({ name, approved }) => name === gate?.stage || (free && approved))
+    .map(({ name }) => name);
+  const usual = gate?.stage ?? (["completed", "edited"].includes(run.status) && run.revise_from);
+  const stage = [draft.stage, usual, stages.at(-1)].find((name) => stages.includes(name));
+  if (!stage) return null;
+  const use = { label: `Changes to ${stage}`, verb: "Ask for changes", stages, stage };
+  if (stage === gate?.stage) {
+    const command = { do: "answer", question: gate.id, choice: "revise" };
+    return { ...use, hint: "Or say what should change", command };
+  }
+  const hint = `Say what should change. The run goes back to ${stageWord(stage)}, and on from there.`;
+  return { ...use, hint, command: { do: "revise", stage } };
 }
 
 function choices(question) {

@@ -1,7 +1,7 @@
-// What a gate decides on.
+// What a gate decides on, and the parts of the objective.
 
 import { h } from "./dom.js";
-import { diff, fetched, prose, table } from "./parts.js";
+import { diff, fetched, prose, table, withFormulas } from "./parts.js";
 import { link } from "./route.js";
 import { address, get } from "./server.js";
 
@@ -11,11 +11,20 @@ export function gate(body, run, question) {
   );
 }
 
-/** What is in doubt comes first, then what the engine laid out, and the agents' long documents last. */
+/** The parts of the objective, and what covers each. */
+export function objective(body, run) {
+  let shown;
+  return {
+    update({ stages, status }) {
+      if (shown === (shown = JSON.stringify([stages, status]))) return;
+      fetched(body, get(run.key, "parts"), (sections) => sections.map((section) => part(run, section)));
+    },
+  };
+}
+
+/** Failures and a revision come first, then what the engine laid out, and the agents' long documents last. */
 function rank({ purpose, prose }) {
-  if (purpose === "failed") return 0;
-  if (purpose === "summary") return 1;
-  return prose || purpose === "files" ? 3 : 2;
+  return { failed: 0, revision: 1, summary: 2, files: 4 }[purpose] ?? (prose ? 4 : 3);
 }
 
 function part(run, section) {
@@ -24,13 +33,14 @@ function part(run, section) {
   if (section.kind === "figures") return h("section", h("h2", title), figures(run, section));
   const listed = section.images.some(Boolean)
     ? besideCrops(run, section)
-    : rows.length > 0 && table(section.columns, rows);
+    : rows.length > 0 && table(section.columns, rows, section.formulas);
   return h("section", h("h2", title), section.text && text(section), listed);
 }
 
 function text(section) {
   if (section.kind === "diff") return diff(section.text);
   if (section.prose) return prose(section.prose);
+  if (section.purpose === "revision") return h("p.notice.live", section.text);
   const tone = { failed: "notice.bad", unchecked: "notice.unsure" }[section.purpose];
   if (!tone) return h("p.verbatim", section.text);
   const items = section.text.split(/^- /m).filter(Boolean);
@@ -49,7 +59,7 @@ function figures(run, { rows, images }) {
 }
 
 /** Rows that cite the same crop share it. */
-function besideCrops(run, { columns, rows, images, quote_column }) {
+function besideCrops(run, { columns, rows, images, quote_column, formulas }) {
   const groups = Map.groupBy(rows, (_, index) => images[index]);
   return [...groups].map(([image, cited]) => {
     const ids = cited.map(([id]) => id).join(", ");
@@ -60,18 +70,19 @@ function besideCrops(run, { columns, rows, images, quote_column }) {
       "div.pair",
       h(
         "div",
-        cited.map((row) => claim(columns, quote_column, row)),
+        cited.map((row) => claim(columns, quote_column, row, formulas)),
       ),
       crop && h("a.crop", { href: link(run.key, "files", `workspace/${image}`) }, crop),
     );
   });
 }
 
-function claim(columns, quoteColumn, [id, words, ...rest]) {
+function claim(columns, quoteColumn, [id, words, ...rest], formulas) {
   const details = rest.map((value, index) => [columns[index + 2], value]).filter(([, value]) => value);
   const quote = details.find(([name]) => name === quoteColumn);
   const facts = details
     .filter((detail) => detail !== quote)
     .map(([name, value]) => h("span", `${name} `, h("b", value)));
-  return h("div.claim", h("p", h("b", id), " ", words), quote && h("blockquote", quote[1]), h("p.byline", facts));
+  const said = h("p", h("b", id), " ", withFormulas(words, formulas));
+  return h("div.claim", said, quote && h("blockquote", quote[1]), h("p.byline", facts));
 }

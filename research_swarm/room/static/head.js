@@ -4,7 +4,9 @@ import { confirm } from "./confirm.js";
 import { send } from "./dock.js";
 import { $, h, settle, show } from "./dom.js";
 import { link } from "./route.js";
-import { badge, dollars, runState, stateWord, tone } from "./words.js";
+import { address } from "./server.js";
+import { openStart } from "./start.js";
+import { atWork, badge, dollars, listed, runState, stageWord, stateWord, tone } from "./words.js";
 
 export function drawHead(run) {
   const objective = h("a", { href: link(run.key, "files", "goal.md"), title: "The objective in full" }, run.name);
@@ -15,6 +17,8 @@ export function drawHead(run) {
     `${dollars(run.cost)} of ${dollars(run.budget)}`,
     run.scripted && "scripted model",
     objective,
+    ...run.origin,
+    run.paper && h("a", { href: address(run.key, `files/${run.paper}`), download: "paper.pdf" }, "The paper, as PDF"),
     run.progress && h("a", { href: link(run.key, "jobs", "") }, progress(run.progress)),
   ];
   settle($("#head"), `${run.key} ${run.owned}`);
@@ -36,11 +40,11 @@ const progress = ({ label, done, total }) =>
   [h("progress", { value: done, max: total, "aria-label": label }), `${label}: ${done} of ${total}`];
 
 function stage({ name, status, attempts }) {
-  const note = ["stale", "skipped", "failed"].includes(status) ? status : attempts > 1 && `${attempts} attempts`;
+  const note = ["stale", "skipped", "failed", "stopped"].includes(status) ? status : attempts > 1 && `${attempts} attempts`;
   return h(
     `li.${status}.${tone(status)}`,
     { "data-key": name, "aria-current": ["running", "human_review"].includes(status) && "step" },
-    name.replace(/^\d+[_-]/, "").replaceAll("_", " "),
+    stageWord(name),
     note !== status && h("span.unseen", `: ${stateWord(status)}`),
     note && h("small", ` ${note}`),
   );
@@ -48,12 +52,13 @@ function stage({ name, status, attempts }) {
 
 function notices(run) {
   const reservations = [
+    ...Object.entries(run.unanswered).map(([part, why]) => `${part} is unanswered: ${why}`),
     ...run.open_findings.map((finding) => `Open finding: ${finding}`),
     ...run.overridden.map((name) => `${name} was approved although its checks failed.`),
   ];
   const error = !run.owned && run.status !== "cancelled" && !run.questions.length && run.error;
   return [
-    error && h(`p.notice.${run.status === "failed" ? "bad" : "unsure"}`, { tabindex: 0 }, error),
+    error && h(`p.notice.${tone(run.status) || "unsure"}`, { tabindex: 0 }, error),
     reservations.length > 0 && h("p.notice.unsure", { tabindex: 0 }, reservations.join("\n")),
   ];
 }
@@ -64,9 +69,11 @@ function controls(run) {
     const label = run.stopping ? "Stopping…" : run.search ? "Stop" : "Interrupt";
     return button(label, () => interrupt(run), { "data-key": "stop", "aria-keyshortcuts": "Control+." });
   }
+  if (atWork(run)) return null;
   const resumable = run.status !== "completed" && (!run.questions.length || run.status === "cancelled");
   return [
-    !run.search && run.stages.some(({ status }) => status === "approved") && button("Roll back…", () => rollBack(run)),
+    run.study && run.status === "completed" && button("Build on it…", () => openStart(run)),
+    !run.search && wayBack(run).length > 0 && button("Roll back…", () => rollBack(run)),
     resumable && button("Resume", () => resume(run), { id: "resume", class: "primary" }),
   ];
 }
@@ -75,32 +82,28 @@ export const interrupt = (run) => send(run, { do: "stop" });
 
 async function resume(run) {
   if (run.cost < run.budget && !/budget/i.test(run.error)) return send(run, { do: "resume" });
-  const input = h("input", { name: "budget", type: "number", min: 0, step: "any", required: true, value: run.budget });
+  const least = (Math.floor(run.cost * 100) + 1) / 100;
+  const value = Math.max(1, Math.ceil(2 * Math.max(run.cost, run.budget)));
+  const input = h("input", { name: "budget", type: "number", min: least, step: "any", required: true, value });
   const given = await confirm(
     "Resume",
-    h("p", `The run has cost ${dollars(run.cost)}. The budget is for all of it, resumes included.`),
-    h("label", "Budget, US dollars", input),
+    h("p", `The run has cost ${dollars(run.cost)} of ${dollars(run.budget)}. The new budget includes that.`),
+    h("label", "Budget for the whole run, US dollars", input),
   );
   if (given) send(run, { do: "resume", budget: Number(given.budget) });
 }
 
+/** The stages to which a rollback would undo something, the nearest first. */
+const wayBack = (run) => run.stages.filter(({ approved, undoes }) => approved && undoes.length).reverse();
+
 async function rollBack(run) {
-  const approved = run.stages.filter(({ status }) => status === "approved").reverse();
+  const option = ({ name, undoes }) =>
+    h("option", { value: name }, `${stageWord(name)}: undoes ${listed(undoes.map((other) => (other === name ? "your edits" : stageWord(other))))}`);
   const given = await confirm(
     "Roll back",
-    h(
-      "p",
-      "The workspace becomes what it was when this stage was approved, and later stages go stale. What is replaced stays in a snapshot.",
-    ),
-    h(
-      "label",
-      "Stage",
-      h(
-        "select",
-        { name: "stage" },
-        approved.map(({ name }) => h("option", name)),
-      ),
-    ),
+    h("p", "The workspace becomes what it was when this stage was approved. What is replaced stays in a snapshot."),
+    run.report && h("p", "The report is set aside under a new name, and stays in the Report tab."),
+    h("label", "Stage to keep", h("select", { name: "stage" }, wayBack(run).map(option))),
   );
   if (given) send(run, { do: "rollback", stage: given.stage });
 }

@@ -51,10 +51,14 @@ export function bindKeys(state, visit) {
     return run && place && (() => visit([run.key, ...place], () => $("#panel").focus()));
   }
 
-  addEventListener("keydown", (event) => {
+  function onKey(event) {
     const action = !event.isComposing && actionOf(event);
     if (!action) return;
     event.preventDefault();
     if (!event.repeat) action();
-  });
+  }
+
+  addEventListener("keydown", onKey);
+  // The report's frame has this page's origin and no script. Any other frame is closed to us.
+  document.addEventListener("load", ({ target }) => target.contentDocument?.addEventListener("keydown", onKey), true);
 }

@@ -84,7 +84,7 @@ function nothing() {
   return [
     h("h1", "No runs yet"),
     h("p.quiet", "Give an objective and some papers. A run that you start in a terminal shows here too."),
-    h("button.primary", { type: "button", onclick: openStart }, "Start a run"),
+    h("button.primary", { type: "button", onclick: () => openStart() }, "Start a run"),
   ];
 }
 
@@ -98,5 +98,5 @@ addEventListener("hashchange", navigate);
 for (const button of document.querySelectorAll("[data-close]")) button.onclick = () => button.closest("dialog").close();
 $("#skip").onclick = () => $("#panel").focus();
 bindKeys(state, visit);
-bindStart((key) => visit([key], () => $("#panel").focus()));
+bindStart(state, (key) => visit([key], () => $("#panel").focus()));
 navigate();

@@ -8,12 +8,12 @@ import { compare } from "./compare.js";
 import { $, h, show } from "./dom.js";
 import { feed } from "./feed.js";
 import { files, report } from "./files.js";
-import { gate } from "./gate.js";
+import { gate, objective } from "./gate.js";
 import { jobs } from "./jobs.js";
 import { link } from "./route.js";
 import { board, search } from "./search.js";
 
-const VIEWS = { gate, timeline: feed, agent: feed, files, report, changes, compare, search, board, jobs };
+const VIEWS = { gate, objective, timeline: feed, agent: feed, files, report, changes, compare, search, board, jobs };
 let open = {};
 
 export const hear = (entries) => open.view?.hear?.(entries);
@@ -61,11 +61,12 @@ function tabsOf(run, wanted) {
     ...gates.map(({ id, stage }) => ({ view: "gate", item: String(id), label: `Gate: ${stage}` })),
     run.search && { view: "search", label: "Trials" },
     { view: "timeline", item: "", label: "Timeline" },
+    run.parts && { view: "objective", item: "", label: "Objective" },
     run.search && { view: "board", item: "", label: "Board" },
     run.jobs && { view: "jobs", label: "Jobs" },
     run.worktree && { view: "changes", item: "", label: "Changes" },
     { view: "files", label: "Files" },
-    run.report && { view: "report", item: "", label: "Report" },
+    (run.report || run.earlier_reports.length > 0) && { view: "report", item: "", label: "Report" },
     run.study && { view: "compare", label: "Compare" },
     agent && { view: "agent", item: agent.id, label: `Transcript: ${agent.role}` },
   ].filter(Boolean);

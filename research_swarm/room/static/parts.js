@@ -8,7 +8,7 @@ const MATHML = "http://www.w3.org/1998/Math/MathML";
 const TONES = {
   good: /^(supported|passed|PASS)\b/,
   bad: /^(contradicted|failed|critical|major)\b/,
-  unsure: /^(inconclusive|not checked)\b/,
+  unsure: /^(inconclusive|not checked|unanswered)\b/,
 };
 
 /** From the server's tree of Markdown. */
@@ -41,7 +41,11 @@ export function diff(text) {
   return [h("pre.diff", shown), left > 0 && h("p.notice.unsure", `${count(left, "more line")} not shown.`)];
 }
 
-export function table(columns, rows) {
+/** A text, or its tree if it is among those that hold a formula. */
+export const withFormulas = (text, formulas) =>
+  Object.hasOwn(formulas, text) ? formulas[text].map((part) => grow(part, null)) : text;
+
+export function table(columns, rows, formulas = {}) {
   const filled = columns.map((_, index) => rows.some((row) => row[index]));
   const kept = (cells) => cells.filter((_, index) => filled[index]);
   const head = h(
@@ -56,15 +60,15 @@ export function table(columns, rows) {
       h("thead", head),
       h(
         "tbody",
-        rows.map((row) => h("tr", kept(row).map(cell))),
+        rows.map((row) => h("tr", kept(row).map((text) => cell(text, formulas)))),
       ),
     ),
   );
 }
 
-function cell(text) {
+function cell(text, formulas) {
   const tone = text.length < 30 && Object.keys(TONES).find((name) => TONES[name].test(text));
-  return h(text.length < 32 ? "td.short" : "td", tone ? h(`span.badge.${tone}`, text) : text);
+  return h(text.length < 32 ? "td.short" : "td", tone ? h(`span.badge.${tone}`, text) : withFormulas(text, formulas));
 }
 
 /** Shows what `draw` makes of the answer, or the reason why there is none. */

@@ -2,7 +2,7 @@
 
 import { $, h, show } from "./dom.js";
 import { link, route } from "./route.js";
-import { day, dollars, runState, stateWord, tone } from "./words.js";
+import { atWork, day, dollars, runState, stateWord, tone } from "./words.js";
 
 /** `open` is the run on the page, whose own stream is fresher than the list. */
 export function drawRuns(listed, open) {
@@ -17,17 +17,18 @@ export function drawRuns(listed, open) {
 
 function groupOf(run) {
   if (run.attention.length) return "Needs you";
-  return run.status === "running" ? "At work" : "Earlier";
+  return atWork(run) ? "At work" : "Earlier";
 }
 
 function item(run) {
   const state = runState(run);
-  const doing = run.attention[0]?.text ?? (state === "running" && run.stage ? run.stage : stateWord(state));
+  const reason = run.attention[0]?.text.replace(/^/, state === "crashed" ? "Crashed. " : "");
+  const doing = reason ?? (state === "running" && run.stage ? run.stage : stateWord(state));
   return h(
-    `a.run.${run.attention.length && state !== "failed" ? "unsure" : tone(state)}`,
+    `a.run.${run.attention.length && tone(state) !== "bad" ? "unsure" : tone(state)}`,
     { href: link(run.key), "data-key": run.key, "aria-current": run.key === route().run && "true" },
     h("span.title", run.title),
-    h("span.doing", h("span.dot"), h("span", doing)),
+    h("span.doing", h("span.dot"), h("span", { title: reason }, doing)),
     !run.why && h("span.facts", `${day(run.started_at)} · ${run.workflow} · ${dollars(run.cost)}`),
   );
 }

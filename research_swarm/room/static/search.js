@@ -34,7 +34,7 @@ export function search(body) {
     const choose = (number) => go(run.key, "search", number);
     show(
       top,
-      figures(summary),
+      figures(summary, run.search.trials.get(summary.best.trial)),
       chart(summary, trials, chosen?.trial, Math.max(320, top.clientWidth), choose),
       legend(summary),
     );
@@ -65,7 +65,7 @@ function byMerit({ direction }) {
   return (one, other) => merit(other) - merit(one) || one.trial - other.trial;
 }
 
-function figures({ best, baseline, noise, metric, direction, trials, failed, ended, caution }) {
+function figures({ best, baseline, noise, metric, direction, trials, failed, ended, caution }, winner) {
   const figure = (name, value, note) => h("div", h("dt", name), h("dd", h("b", value), " ", h("small", note)));
   const spread = noise !== null && (noise ? `± ${score(2 * noise, 2)} noise` : "no noise");
   const standing = best.confirmed
@@ -73,7 +73,10 @@ function figures({ best, baseline, noise, metric, direction, trials, failed, end
     : best.trial > 0 && h("span.badge", "not confirmed");
   return h(
     "dl.figures",
-    figure(`Best ${metric}, ${direction === "maximize" ? "higher" : "lower"} is better`, score(best.score), standing),
+    figure(`Best ${metric}, ${direction === "maximize" ? "higher" : "lower"} is better`, score(best.score), [
+      winner && `${winner.trial ? `trial ${winner.trial}` : "the baseline"}, ${winner.basis} `,
+      standing,
+    ]),
     figure("Baseline", score(baseline), caution || spread),
     figure("Trials", trials.toLocaleString("en"), [failed && `${failed} failed`, ended].filter(Boolean).join(" · ")),
   );
@@ -130,7 +133,7 @@ function post(run, { id, at, author, kind, text, params, fate }) {
     { "data-key": id },
     h(
       "p.byline",
-      h(`span.badge.${{ idea: "live", insight: "good" }[kind] ?? ""}`, kind),
+      h(`span.badge.${{ idea: "live", insight: "good" }[kind] ?? ""}`, kind === "idea" ? `idea ${id}` : kind),
       h("b", author === "user" ? "you" : author),
       h("time", clock(at)),
       outcome,

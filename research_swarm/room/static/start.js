@@ -3,7 +3,7 @@
 import { send } from "./dock.js";
 import { $, h, show } from "./dom.js";
 import { startRun, upload } from "./server.js";
-import { bytes } from "./words.js";
+import { bytes, day } from "./words.js";
 
 const dialog = $("#start");
 const form = $("form", dialog);
@@ -13,11 +13,36 @@ const progress = (text) => show($("[role=status]", form), text);
 let papers = [];
 /** Aborts the start that is under way, if one is. */
 let starting = null;
+let state;
 
-export const openStart = () => dialog.showModal();
+/** Opens the form. `earlier` is a run to start from. */
+export function openStart(earlier) {
+  const studies = (state.runs ?? []).filter((run) => run.study && !run.owned);
+  const chosen = earlier?.key ?? form.from_run.value;
+  const option = ({ key, title, started_at }) =>
+    h("option", { value: key, "data-key": key }, `${day(started_at)} · ${title.slice(0, 80)}`);
+  show(form.from_run, h("option", { value: "" }, "None"), studies.map(option));
+  form.from_run.value = studies.some(({ key }) => key === chosen) ? chosen : "";
+  if (earlier) takeWorkflow();
+  adapt();
+  dialog.showModal();
+}
 
-export function bindStart(onStarted) {
-  $("#new").onclick = openStart;
+function takeWorkflow() {
+  const { workflow } = state.runs.find(({ key }) => key === form.from_run.value) ?? {};
+  if ([...form.workflow.options].some(({ value }) => value === workflow)) form.workflow.value = workflow;
+}
+
+/** Only a study starts from code or from a run. */
+function adapt() {
+  form.code.disabled = form.from_run.disabled = form.workflow.selectedOptions[0].dataset.study !== "1";
+}
+
+export function bindStart(pageState, onStarted) {
+  state = pageState;
+  $("#new").onclick = () => openStart();
+  form.workflow.onchange = adapt;
+  form.from_run.onchange = takeWorkflow;
   form.papers.onchange = () => {
     add([...form.papers.files]);
     form.papers.value = "";
@@ -90,6 +115,6 @@ async function create(signal) {
     progress(`Sending ${file.name}…`);
     uploads.push(await upload(file, signal));
   }
-  progress("Reading the papers and starting…");
+  progress(form.code.value ? "Fetching the code, reading the papers…" : "Reading the papers and starting…");
   return startRun({ ...Object.fromEntries(filled), uploads, paused: true }, signal);
 }

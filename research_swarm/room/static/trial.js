@@ -30,7 +30,11 @@ function parts(run, trial) {
   const parent =
     trial.parent !== null &&
     h("span", "from ", h("a", { href: link(run.key, "search", trial.parent) }, `trial ${trial.parent}`));
-  const fresh = trial.fresh_score !== null && h("span", "on fresh seeds ", h("b", score(trial.fresh_score)));
+  const fresh = trial.fresh_score !== null && h("span", `${trial.basis} `, h("b", score(trial.fresh_score)));
+  const [first] = trial.runs;
+  const source =
+    (trial.images.length > 0 || Object.keys(trial.logs).length > 0) &&
+    h("p.quiet", `From its first execution, on seed ${first.seed}${first.error ? "" : `, which scored ${score(first.score)}`}:`);
   const parameters = Object.entries(trial.params).map(([name, value]) => [name, JSON.stringify(value)]);
   const executions = trial.runs.map((each) => [each.purpose, String(each.seed), each.error ?? score(each.score)]);
   return [
@@ -42,7 +46,7 @@ function parts(run, trial) {
     h(
       "p.byline",
       badge(trial.status),
-      h("span", "score ", h("b", score(trial.score))),
+      h("span", trial.trial ? "in the search " : `${trial.basis} `, h("b", score(trial.score))),
       fresh,
       parent,
       h("span", `by ${trial.author}`),
@@ -52,6 +56,7 @@ function parts(run, trial) {
     trial.verdict && h("p.quiet", trial.verdict),
     parameters.length > 0 && table(["Parameter", "Value"], parameters),
     trial.diff && diff(trial.diff),
+    source,
     trial.images.map((path) =>
       h("img", { src: address(run.key, `files/${path}`), alt: `${path.split("/").at(-1)}, saved by this trial` }),
     ),

@@ -6,7 +6,10 @@ const STATES = {
   running: ["running", "live"],
   waiting: ["waiting for you", "unsure"],
   human_review: ["at a gate", "unsure"],
+  starting: ["starting", "live"],
   paused: ["paused", ""],
+  crashed: ["crashed", "bad"],
+  edited: ["edited after approval", "unsure"],
   cancelled: ["interrupted", ""],
   completed: ["delivered", "good"],
   reservations: ["delivered with reservations", "unsure"],
@@ -59,3 +62,8 @@ export const day = (seconds) => DAY.format(seconds * 1000);
 /** Shows characters that hide or reorder others, so that a command reads as it will run. */
 export const exposed = (text) =>
   text.replace(/[^\P{C}\n\t]|[\u2028\u2029]/gu, (character) => `\\u{${character.codePointAt(0).toString(16)}}`);
+
+/** A stage's name without its number. */
+export const stageWord = (name) => name.replace(/^\d+[_-]/, "").replaceAll("_", " ");
+export const listed = (words) => new Intl.ListFormat("en-GB").format(words);
+export const atWork = (run) => ["running", "starting"].includes(run.status);

@@ -94,7 +94,11 @@ def _winner(search: SearchState) -> Markup:
         names = files.walk(run.workspace, [str(artifacts.relative_to(run.workspace))])
         for name in [name for name in names if name.lower().endswith(summary.IMAGES)][:4]:
             parts.append(Markup('<div class="figure">{}</div>').format(page.image(run.workspace, name, "The winner")))
-        where += f", and its artifacts in {artifacts.relative_to(run.root)}/"
+        last = [one for one in best.runs if one.score is not None and one.receipts][-1]
+        where += (
+            f", and the artifacts of its last execution (seed {last.seed}, which scored {last.score:.6g})"
+            f" in {artifacts.relative_to(run.root)}/"
+        )
     parts.append(Markup('<p class="caption">{}, in the run\'s folder.</p>').format(where))
     return Markup().join(parts)
 

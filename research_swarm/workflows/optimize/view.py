@@ -61,7 +61,8 @@ class SearchView:
         """The trials that have changed since `after`, which is the `seq` of an earlier summary.
 
         Each has `trial`, `parent` (None for the baseline), `status` (running, interrupted, ok, confirmed, failed,
-        halted), `score`, `fresh_score`, `error`, `params`, `title`, `kind`, `author`, `seconds` and `at`.
+        halted), `score`, `fresh_score`, `basis` (what the later of those two rests on), `error`, `params`, `title`,
+        `kind`, `author`, `seconds` and `at`.
         """
         with self._run.journal.reading():
             trials, alive = self._current().trials.values(), self._run.has_owner
@@ -121,6 +122,7 @@ def _row(trial: Trial, alive: bool) -> dict[str, Any]:
         "status": "interrupted" if trial.status == "running" and not alive else trial.status,
         "score": trial.score,
         "fresh_score": trial.verdict.score if trial.verdict else None,
+        "basis": trial.basis,
         "error": trial.error,
         "seconds": trial.runs[0].seconds if trial.runs else None,
     }

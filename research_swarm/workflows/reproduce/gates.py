@@ -6,7 +6,6 @@ from research_swarm.checks.altered_results import ALTERED_RESULTS
 from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
 from research_swarm.checks.linked_tests import LINKED_TESTS
 from research_swarm.checks.overview import OVERVIEW
-from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import REVIEW, Cell, Claim, Hypothesis, Plan, Review
 from research_swarm.contracts.outcome import Outcome, Section
@@ -73,7 +72,6 @@ def plan(context: Context) -> list[Section]:
         *cells_to_test(planned.hypotheses, claims),
         *_choices(planned),
         forecast(context, planned),
-        *_changes(context),
     ]
 
 
@@ -110,7 +108,7 @@ def _choices(planned: Plan) -> Iterator[Section]:
 
 
 def code(context: Context) -> list[Section]:
-    """The files, how the linked tests did, and what changed since the stage's previous round."""
+    """The files, and how the linked tests did."""
     sizes = [
         [name, f"{(context.workspace / name).stat().st_size:,}"] for name in files.walk(context.workspace, ["code"])
     ]
@@ -127,7 +125,7 @@ def code(context: Context) -> list[Section]:
     if audit := Audit.of(context.run, _LONGEST):
         sections = audit.sections()
     missed = "\n".join(str(o) for o in outcomes if o.data.get("noticed") != o.data.get("mutants"))
-    return [*sections, Section(title="Linked tests", text=missed, columns=columns, rows=rows), *_changes(context)]
+    return [*sections, Section(title="Linked tests", text=missed, columns=columns, rows=rows)]
 
 
 def findings(context: Context) -> list[Section]:
@@ -139,18 +137,10 @@ def findings(context: Context) -> list[Section]:
     return [Section(title="Findings", text=text, columns=["Severity", "Where", "Finding"], rows=rows)]
 
 
-def _changes(context: Context) -> Iterator[Section]:
-    journal, stage = context.run.journal, context.run.state.stages[context.stage]
-    began = max((event.seq for event in journal.find(ev.StageStarted) if event.stage == context.stage), default=0)
-    before = [event for event in journal.find(ev.Checked) if event.stage == context.stage and event.seq < began]
-    if before and stage.snapshot:
-        diff = context.run.snapshots.diff(before[-1].snapshot, stage.snapshot, stage.writes, limit=_LONGEST)
-        yield Section(title="Changes since the last round", kind="diff", text=diff)
-
-
 def file(context: Context, title: str, name: str) -> Iterator[Section]:
     try:
-        yield Section(title=title, text=_cut(context.read(name).strip()))
+        text = _cut(context.read(name).strip())
+        yield Section(title=title, text=text, kind="markdown" if name.endswith(".md") else "text")
     except Refusal:
         return
 

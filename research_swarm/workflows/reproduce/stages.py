@@ -41,6 +41,7 @@ from research_swarm.contracts.handins import (
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Loop, Stage, Workflow
 from research_swarm.engine.context import Context
+from research_swarm.workflows import BUILT_IN
 from research_swarm.workflows.common.dropping import drop_refused_claims
 from research_swarm.workflows.common.prose import answered, prose_of
 from research_swarm.workflows.reproduce import (
@@ -58,7 +59,7 @@ from research_swarm.workflows.reproduce.required import with_required
 
 def reproduce(settings: Settings) -> Workflow:
     stages = [read(), plan(), code(), experiment(settings), review(settings), deliver()]
-    return Workflow("reproduce", with_required(stages, settings.require), revise_from="code")
+    return Workflow("reproduce", with_required(stages, settings.require), revise_from=BUILT_IN["reproduce"].revise_from)
 
 
 def read() -> Stage:

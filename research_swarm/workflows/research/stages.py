@@ -13,6 +13,7 @@ from research_swarm.contracts.workflow import Stage, Workflow
 from research_swarm.engine.context import Context
 from research_swarm.report import publish as publish_report
 from research_swarm.store.release import pack
+from research_swarm.workflows import BUILT_IN
 from research_swarm.workflows.common.dropping import drop_refused_claims
 from research_swarm.workflows.common.evidence_tools import evidence_tools
 from research_swarm.workflows.common.prose import answered, prose_of
@@ -104,7 +105,9 @@ def research(settings: Settings) -> Workflow:
         ),
     ]
     stages = with_required(stages, settings.require, gathers=True)
-    return Workflow("research", stages, tools=evidence_tools(), revise_from="07_writing", publish=_publish)
+    return Workflow(
+        "research", stages, tools=evidence_tools(), revise_from=BUILT_IN["research"].revise_from, publish=_publish
+    )
 
 
 def _publish(context: Context) -> None:
