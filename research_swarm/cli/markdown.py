@@ -12,7 +12,7 @@ _AS_TYPED = {"placeholder": "{{{{{}}}}}", "citation": "[{}]", "image": "[{}]"}
 
 def document(text: str) -> Markdown:
     """The text laid out, with formulas in Unicode. A link shows its address, and is never one that a click follows."""
-    made = Markdown("", hyperlinks=False, code_theme="ansi_light")
+    made = Markdown("", hyperlinks=False, justify="default", code_theme="ansi_light")
     made.parsed = [part for token in markup.parser().parse(text, {markup.IN_PLACE: True}) for part in _known(token)]
     return made
 

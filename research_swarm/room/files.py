@@ -111,10 +111,4 @@ def _folder(descriptor: int, skip: int) -> dict[str, Any]:
             fields = {"name": as_text(entry.name), "folder": stat.S_ISDIR(found.st_mode), "size": found.st_size}
             listed.append(fields | {"withheld": "" if _servable(found) else why})
     listed.sort(key=lambda entry: (not entry["folder"], entry["name"]))
-    return {
-        "kind": "folder",
-        "entries": listed[skip : skip + _LISTED],
-        "skip": skip,
-        "all": len(listed),
-        "page": _LISTED,
-    }
+    return {"kind": "folder", "entries": listed[skip : skip + _LISTED], "more": max(0, len(listed) - skip - _LISTED)}

@@ -6,6 +6,7 @@ import pytest
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
+from research_swarm.engine.revision import revision
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store import files
 from tests.checks.bench import refusals, unchecked
@@ -168,7 +169,8 @@ def test_gates_show_crops_tolerances_verdicts_and_changes(project):
     bench.run.journal.append(ev.StageReopened(stage="code", cause="revise", feedback=["Say more."]))
     bench.write({"code/USAGE.md": "More."})
     bench.approve("code")
-    assert "+More." in show("code")["Changes since the last round"].text
+    feedback, changes = revision(bench.run, "code")
+    assert feedback.text == "Say more." and "+More." in changes.text
 
 
 def test_the_checks_also_run_where_there_is_no_sandbox(project):

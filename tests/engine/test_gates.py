@@ -23,7 +23,7 @@ def test_each_gate_shows_what_it_decides_on_and_feedback_reaches_the_agent(swarm
     assert [gate.split()[0] for gate in gates] == ["read", "plan", "plan", "code", "experiment", "review"]
     for gate, expected in zip(gates, ["The mean.", "3.5 ± 1", "R1", "dice.py::mean", "supported", "PASS"], strict=True):
         assert expected in gate
-    titles = ["Changes since the last round", "Plan", "Requirements", "Hypotheses", "Closing words", "Approve plan?"]
+    titles = ["Plan", "Requirements", "Hypotheses", "Closing words", "Your feedback", "Changes since the last round"]
     assert [line for line in gates[2].splitlines() if line.strip() in titles] == titles
     assert "Use three seeds [bold]" in swarm.requests("planner")[-1].brief
     assert "Use three seeds [bold]" in swarm.requests("reviewer")[0].brief

@@ -53,6 +53,10 @@ def agent(name, role="coder"):
     return ev.AgentStarted(agent=name, role=role, stage="work", controller="claude", model="opus", task=f"Task {name}")
 
 
+def resumed():
+    return ev.RunResumed(settings=Settings(), sandboxed=True)
+
+
 def gate(*sections):
     checked = ev.Checked(stage="work", outcomes=[], snapshot="", files={})
     return checked, ev.Asked(kind="gate", stage="work", text="Approve work?", sections=list(sections))

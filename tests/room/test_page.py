@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.outcome import Section
-from tests.room.rig import agent, assert_accessible, gate, written_run
+from tests.room.rig import agent, assert_accessible, gate, resumed, written_run
 
 MARKUP = '<img src=x onerror="alert(1)"><script>alert(2)</script>'
 SCRIPT = "<script>document.documentElement.setAttribute('ran', 'yes'); alert(3)</script>"
@@ -44,7 +44,13 @@ def test_text_stays_text_and_agents_pages_run_no_script(page, address, client, r
 
 
 def test_what_needs_a_person_comes_first_and_the_keys_reach_it(page, address, runs_dir):
-    crew = [agent("a", "planner"), ev.AgentEnded(agent="a", status="done"), agent("b", "reviewer"), agent("c")]
+    crew = [
+        resumed(),
+        agent("a", "planner"),
+        ev.AgentEnded(agent="a", status="done"),
+        agent("b", "reviewer"),
+        agent("c"),
+    ]
     spent = ev.Spent(agent="c", role="coder", stage="work", model="opus", usd=1.5)
     tool = ev.Activity(kind="tool", text="Bash make", agent="c", role="coder")
     asked = ev.Asked(kind="bash", stage="work", role="coder", text="make")
@@ -77,8 +83,8 @@ def test_what_needs_a_person_comes_first_and_the_keys_reach_it(page, address, ru
             assert_accessible(page)
             page.keyboard.press("Escape")
         # The owner is gone, and has written nothing.
-        expect(page.locator("#head .badge")).to_have_text("paused")
-        expect(page.locator("#said")).to_contain_text("The run is now paused.")
+        expect(page.locator("#head .badge")).to_have_text("crashed")
+        expect(page.locator("#said")).to_contain_text("The run is now crashed.")
         expect(page.locator("#agents .doing")).to_have_text(["done", "stopped", "stopped"])
         expect(page.get_by_role("group")).to_have_count(0)
 

@@ -106,7 +106,7 @@ def test_the_page_and_the_terminal_answer_a_gate_once_whichever_comes_first(page
     assert len(swarm.events(ev.RunResumed)) == 1
 
     page.get_by_role("button", name="Roll back").click()
-    page.get_by_label("Stage", exact=False).last.select_option("read")
+    expect(page.get_by_label("Stage to keep").locator("option")).to_have_text(["read: undoes plan"])
     page.get_by_role("dialog").get_by_role("button", name="Roll back").click()
     expect(page.get_by_role("list", name="Stages")).to_contain_text("plan stale")
     assert not (swarm.workspace / "plans/plan.md").exists()
@@ -117,7 +117,10 @@ def test_resume_with_more_budget_and_interrupt_and_the_run_outlives_the_room(pag
     swarm.model.script = lambda request: release.wait(90) and small.script(request)
     swarm.start("--budget", "0", code=3)
     page.goto(room.address)
+    expect(page.locator("#head .notice")).to_contain_text("Resume with a larger budget.")
     page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_role("dialog").get_by_label("Budget")).to_have_value("1")
+    assert "--budget" not in page.locator("body").inner_text()
     page.get_by_role("dialog").get_by_label("Budget").fill("7")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#head")).to_contain_text("of $7.00")

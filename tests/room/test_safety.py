@@ -60,7 +60,11 @@ def test_only_a_runs_own_files_are_served(client, run, tmp_path):
     assert client.get("runs/run/files/workspace/a %231 é.txt").text == "ours"
 
     def listed(folder):
-        return [entry["name"] for entry in client.get(f"runs/run/browse/{folder}").json()["entries"]]
+        return [
+            entry["name"]
+            for entry in client.get(f"runs/run/browse/{folder}").json()["entries"]
+            if not entry["withheld"]
+        ]
 
     assert (listed(""), listed("workspace")) == (["data", "workspace"], ["a #1 é.txt"])
 

@@ -51,6 +51,8 @@ def test_a_search_is_watched_and_steered_in_the_room_that_its_launch_opens(page,
     expect(page.locator("#agents b")).to_have_text(["explorer"])
     add("Halve the cost")
     expect(trials).to_contain_text([re.compile(r"^19[.\d]*Halve the cost$"), "baseline"])
+    expect(page.locator(".figures dd").first).to_contain_text("trial 1, one seed")
+    expect(card).to_contain_text(re.compile(r"From its first execution, on seed \d+, which scored 9"))
     expect(card.locator(".diff .good")).to_have_text("+COST = 5")
     card.get_by_text("Log: stdout").click()
     expect(card.get_by_text("the cost is 5")).to_be_visible()
@@ -75,6 +77,7 @@ def test_a_search_is_watched_and_steered_in_the_room_that_its_launch_opens(page,
     expect(page.locator(".trials .doing")).to_have_text(["halted", "halted"])
     page.get_by_role("link", name="Board").click()
     expect(page.get_by_role("article")).to_contain_text(["trial 2x=1", "trial 1Halve the cost"])
+    expect(page.get_by_role("article").locator(".badge")).to_have_text([re.compile(r"^idea \d+$")] * 2)
     assert_accessible(page)
 
     page.get_by_role("button", name="Stop").click()

@@ -10,7 +10,7 @@ const prompt = $("#prompt");
 const picker = $("#stage");
 const sending = new Set();
 let openKey = null;
-/** Of the prompt's text: the label under which it was begun, if that was a question's, and the stage chosen for it. */
+/** Of the prompt's text: the label under which it was begun, if that named its addressee, and the stage chosen for it. */
 let draft = {};
 
 export function openDock(key) {
@@ -64,11 +64,11 @@ export function drawDock(run, place) {
   show(picker, (use.stages ?? []).map((name) => h("option", { value: name, "data-key": name }, stageWord(name))));
   picker.value = use.stage ?? "";
   picker.onchange = () => {
-    keep({ stage: picker.value, writtenAs: null });
+    keep({ stage: picker.value, writtenAs: prompt.value ? changesTo(picker.value) : null });
     drawDock(run, place);
   };
   prompt.oninput = () => {
-    keep({ writtenAs: prompt.value ? (draft.writtenAs ?? (use.command?.question ? use.label : null)) : null });
+    keep({ writtenAs: prompt.value ? (draft.writtenAs ?? (use.command?.question || use.stage ? use.label : null)) : null });
   };
   $("#composer").onsubmit = async (event) => {
     event.preventDefault();
@@ -93,6 +93,7 @@ async function sendTyped(run, command, verb, warning) {
 /** Answers by a button. Text in the prompt would otherwise be left behind for whatever asks next. */
 function decide(run, question, choice, label) {
   const command = { do: "answer", question: question.id, choice };
+  if (!prompt.value) keep({ stage: null });
   if (!takesText(question) || !prompt.value.trim()) return send(run, command);
   const warning = "You have not sent this. It will go to the agents as a note, and no stage is done again for it.";
   return sendTyped(run, command, `${label}, with this note`, warning);
@@ -123,6 +124,8 @@ function useOfPrompt(run, place) {
   };
 }
 
+const changesTo = (stage) => `Changes to ${stage}`;
+
 /** Feedback goes to the stage at the gate or, while no process has the run, to any stage that is approved. */
 function useForChanges(run, gate) {
   const free = !run.owned && !atWork(run) && !run.search && !run.thread;
@@ -132,7 +135,7 @@ function useForChanges(run, gate) {
   const usual = gate?.stage ?? (["completed", "edited"].includes(run.status) && run.revise_from);
   const stage = [draft.stage, usual, stages.at(-1)].find((name) => stages.includes(name));
   if (!stage) return null;
-  const use = { label: `Changes to ${stage}`, verb: "Ask for changes", stages, stage };
+  const use = { label: changesTo(stage), verb: "Ask for changes", stages, stage };
   if (stage === gate?.stage) {
     const command = { do: "answer", question: gate.id, choice: "revise" };
     return { ...use, hint: "Or say what should change", command };

@@ -31,6 +31,7 @@ function part(run, section) {
   const { title, purpose, rows } = section;
   if (purpose === "summary") return h("blockquote.closing", { tabindex: 0 }, h("h2.unseen", title), text(section));
   if (section.kind === "figures") return h("section", h("h2", title), figures(run, section));
+  if (purpose === "files" && rows.length) return h("section", h("h2", title), fileList(run, rows));
   const listed = section.images.some(Boolean)
     ? besideCrops(run, section)
     : rows.length > 0 && table(section.columns, rows, section.formulas);
@@ -39,7 +40,8 @@ function part(run, section) {
 
 function text(section) {
   if (section.kind === "diff") return diff(section.text);
-  if (section.prose) return prose(section.prose);
+  // A document's own title often repeats the section's.
+  if (section.prose) return prose(section.prose.slice(section.text.startsWith(`# ${section.title}\n`) ? 1 : 0));
   if (section.purpose === "revision") return h("p.notice.live", section.text);
   const tone = { failed: "notice.bad", unchecked: "notice.unsure" }[section.purpose];
   if (!tone) return h("p.verbatim", section.text);
@@ -48,6 +50,12 @@ function text(section) {
     `ul.${tone}`,
     items.map((item) => h("li", item.trimEnd())),
   );
+}
+
+function fileList(run, rows) {
+  const entry = ([name, size]) =>
+    h("li", h("a", { href: link(run.key, "files", `workspace/${name}`) }, h("span", name), " ", h("small", `${size} B`)));
+  return h("ul.folder", rows.map(entry));
 }
 
 function figures(run, { rows, images }) {
