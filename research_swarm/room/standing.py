@@ -64,5 +64,4 @@ def for_the_page(error: str) -> str:
 
 def _crashed(run: Run) -> bool:
     """Whether a process was at work on it and recorded no end, and nobody has rolled it back since."""
-    turns = run.journal.among([ev.RunResumed, ev.RunStopped, ev.RolledBack])
-    return bool(turns) and isinstance(turns[-1], ev.RunResumed)
+    return isinstance(run.journal.last([ev.RunResumed, ev.RunStopped, ev.RolledBack]), ev.RunResumed)

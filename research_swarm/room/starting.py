@@ -1,6 +1,7 @@
 """A new run from the page. The command line makes it, so that no paper is ever parsed in the room's process."""
 
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -19,6 +20,7 @@ from research_swarm.papers.arxiv_ids import read_ids
 from research_swarm.papers.files import MAX_BYTES, MAX_PAPERS
 from research_swarm.project import Project
 from research_swarm.store import run as runs
+from research_swarm.store.files import user_path
 from research_swarm.workflows import BUILT_IN
 
 _LONGEST_ARGUMENT = 100_000
@@ -29,7 +31,7 @@ class NewRun(Record):
     uploads: list[str] = Field(default_factory=list)
     arxiv: str = ""
     code: str = Field(default="", pattern=r"^[^\x00]*$", max_length=4096)
-    """A folder on this machine, or a Git URL."""
+    """A folder on the room's machine, or a Git URL."""
     from_run: str = ""
     """The earlier run to start from: its key in the page, and then its folder."""
     workflow: str = "reproduce"
@@ -73,7 +75,7 @@ def create(project: Project, runs_dir: Path, uploads: Path, form: NewRun) -> Pat
         papers = [str(file) for name in form.uploads for file in folders[name].iterdir()] + _arxiv_ids(form.arxiv)
         return _create(project, runs_dir, form, papers)
     except UserError as error:
-        raise UserError(re.sub(rf"{re.escape(str(uploads))}/\w+/", "", str(error))) from None
+        raise UserError(re.sub(rf"{re.escape(str(uploads))}/\w+/|^--code ", "", str(error))) from None
     finally:
         for folder in folders.values():
             shutil.rmtree(folder, ignore_errors=True)
@@ -98,6 +100,12 @@ def _arxiv_ids(typed: str) -> list[str]:
     return ids
 
 
+def _code(form: NewRun) -> str:
+    """A folder is found from where the room was started, which need not be where the run's process starts."""
+    typed = form.code.strip()
+    return str(user_path(typed).resolve()) if typed and os.path.isdir(user_path(typed)) else typed  # noqa: PTH112
+
+
 def _create(project: Project, runs_dir: Path, form: NewRun, papers: list[str]) -> Path:
     if not form.objective.strip():
         raise UserError("The objective is empty. Say what you want.")
@@ -106,7 +114,7 @@ def _create(project: Project, runs_dir: Path, form: NewRun, papers: list[str]) -
     settings = form.model_dump(include={"approval_mode", "bash", "budget"}, exclude_none=True)
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     flags += [f"--runs-dir={runs_dir}", "--create-only", "--quiet"]
-    origin = [f"--{flag}={value}" for flag, value in (("code", form.code.strip()), ("from", form.from_run)) if value]
+    origin = [f"--{flag}={value}" for flag, value in (("code", _code(form)), ("from", form.from_run)) if value]
     if own.command:
         if origin:
             raise UserError("Only a study starts from a repository or an earlier run. Choose another workflow.")

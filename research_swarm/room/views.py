@@ -17,7 +17,7 @@ from research_swarm.room.standing import Standing, standing
 from research_swarm.store.handins import load_if_valid
 from research_swarm.store.run import Run
 from research_swarm.store.state import AgentState, RunState
-from research_swarm.workflows import traits
+from research_swarm.workflows import BUILT_IN, traits
 
 _URGENCY = {"waiting": 0, "failed": 1, "indeterminate": 1, "running": 2}
 _HEADLINES = {
@@ -67,7 +67,7 @@ def detail(run: Run) -> dict[str, Any]:
         "stopping": state.stop_requested and line["owned"],
         "error": now.reason,
         "unanswered": state.unanswered,
-        "parts": line["study"] and _has_parts(state.objective),
+        "parts": line["study"] and state.settings.workflow in BUILT_IN and _has_parts(state.objective),
         "origin": _origin(state),
         "paper": (run.workspace / PAPER_PDF).is_file() and f"workspace/{PAPER_PDF}",
         "revise_from": traits(state.settings).revise_from,
