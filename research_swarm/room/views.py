@@ -9,8 +9,8 @@ from research_swarm.contracts import events as ev
 from research_swarm.contracts.handins import PLAN, Plan
 from research_swarm.contracts.outcome import Section
 from research_swarm.contracts.parts import parts_of
-from research_swarm.report import PAPER_PDF
 from research_swarm.lab.progress import current_progress
+from research_swarm.report import PAPER_PDF
 from research_swarm.room.files import version
 from research_swarm.room.prose import prose, with_formulas
 from research_swarm.room.standing import Standing, standing
