@@ -23,7 +23,9 @@ _OPEN = {
     "given": "The given code against the paper",
     "prose": "Evidence",
     "limits": "What is not established",
+    "again": "Run it again",
 }
+_UNHEADED = ("answers", "prose")
 _FOLDED = {
     "trace": "From paper to code",
     "changes": "Changes to the given code",
@@ -60,7 +62,7 @@ def html(facts: Facts) -> str:
     """The text of `report.html`."""
     values = html_values(facts)
     parts = [
-        page.Chapter(title, page.fragment(f"{name}.html", **values), name in ("given", "limits"), name in _FOLDED)
+        page.Chapter(title, page.fragment(f"{name}.html", **values), name not in _UNHEADED, name in _FOLDED)
         for name, title in (_OPEN | _FOLDED).items()
     ]
     title = to_html.inline(facts.outline.title, facts.sources, facts.run.workspace).striptags()

@@ -36,8 +36,8 @@ left out, an untested explanation given as fact, an exploratory finding given as
 does not answer its part of the objective.
 
 Correct such sentences in {REPORT} yourself, with the fewest words and keeping its placeholders. Do the same for a
-table or a sentence that an outsider could not read. If all holds, change nothing. End with one or two sentences on what you checked and changed, which the report
-shows."""
+table or a sentence that an outsider could not read. If all holds, change nothing. End with one or two sentences on
+what you checked and changed, which the report shows."""
 _ARGUMENT = """\
 Nothing was built or measured, so you are the only check of this argument. Go through it step by step, and compare what
 it attributes to a source with that source. Mend a gap if you can, and otherwise make the text say that it is one."""
