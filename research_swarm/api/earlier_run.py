@@ -53,7 +53,9 @@ def take_over(earlier: Run, folder: Path) -> list[ev.Event]:
 
 def take_packages(earlier: Run, run: Run) -> None:
     """A job's key holds the versions of all packages, so those that the earlier run installed are copied."""
-    old, new = Environment(earlier.private / "env"), Environment(run.private / "env")
+    if (python := run.state.settings.python) != earlier.state.settings.python:
+        return
+    old, new = Environment(earlier.private / "env", python), Environment(run.private / "env", python)
     if any(old.site.glob("*.dist-info")):
         new.ensure()
         shutil.copytree(

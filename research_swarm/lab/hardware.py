@@ -1,14 +1,14 @@
 """What this machine has for jobs: cores, memory and GPUs."""
 
 import os
-import shutil
 import subprocess
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import psutil
+
+# Not `functools.cache`, whose functions Ray cannot send to a worker.
+_answers: dict[tuple[str, ...], str] = {}
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,12 @@ def device(visible: str | None) -> str:
     return "; ".join(f"GPU {number}: {name}" for number, name in gpus(visible).items()) or "CPU"
 
 
-@cache
 def wake_gpus() -> None:
     """Makes `/dev/nvidia-uvm`. CUDA does so when it first runs, by a setuid program, which a sandbox would block."""
     if Path("/dev/nvidiactl").exists() and not Path("/dev/nvidia-uvm").exists():
         _ask("nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0")
 
 
-@cache
 def _listed() -> list[tuple[str, str, str]]:
     """The index, UUID and description of each GPU."""
     answer = _ask("nvidia-smi", "--query-gpu=index,uuid,name,memory.total", "--format=csv,noheader")
@@ -61,7 +59,10 @@ def _listed() -> list[tuple[str, str, str]]:
 
 
 def _ask(*argv: str) -> str:
-    with suppress(subprocess.SubprocessError):
-        if shutil.which(argv[0]):
-            return subprocess.run(argv, capture_output=True, text=True, timeout=30, check=True).stdout
-    return ""
+    """The output of a program, which is run once. It is empty if the program is missing or fails."""
+    if argv not in _answers:
+        try:
+            _answers[argv] = subprocess.run(argv, capture_output=True, text=True, timeout=30, check=True).stdout
+        except (OSError, subprocess.SubprocessError):
+            _answers[argv] = ""
+    return _answers[argv]

@@ -6,8 +6,8 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from research_swarm.contracts import events as ev
@@ -79,12 +79,12 @@ class Survey:
         if new := [name for name in stamps if name not in known]:
             if (size := sum(stamps[name][0] for name in new)) > COPIED_BYTES:
                 notify(f"Hashing {size / 1e9:.1f} GB of data. This is done once.")
-            pool, settled = ThreadPoolExecutor(4), time.time_ns() - _TICK_NS
+            pool, settled = ThreadPool(4), time.time_ns() - _TICK_NS
             try:
-                for name, sha in zip(new, pool.map(self._hash, new), strict=True):
+                for name, sha in zip(new, pool.imap(self._hash, new), strict=True):
                     known[name] = [*stamps[name], sha]
             finally:  # what an interrupted look has read need not be read again
-                pool.shutdown(wait=False, cancel_futures=True)
+                pool.terminate()
                 with suppress(OSError):
                     files.write(cache, json.dumps({n: entry for n, entry in known.items() if entry[2] < settled}))
         return {name: known[name][3] for name in stamps}

@@ -21,13 +21,13 @@ def take_up(lab: Lab) -> None:
     if executor_name(lab.run.state.settings) == "slurm":
         _try_a_node(lab)
     else:
-        cancel(lab.run)
+        cancel(lab.run, wait=True)  # they may be saving the checkpoints that are now needed here
 
 
-def cancel(run: Run) -> int:
+def cancel(run: Run, *, wait: bool = False) -> int:
     """Cancels the run's jobs on Slurm, and returns their number. Their checkpoints stay."""
     try:
-        return cancel_jobs(run) if shutil.which("scancel") else 0
+        return cancel_jobs(run, wait=wait) if shutil.which("scancel") else 0
     except SlurmError as error:
         run.notice(f"The jobs on Slurm could not be cancelled: {error}. Give stop again when it is back.")
         return 0

@@ -142,6 +142,7 @@ class Queue:
 
     def _specification(self, job: Job) -> Specification:
         env = {"SEED": str(job.seed), "PARAMS": json.dumps(job.point), "PYTHONPATH": _IMPORT_PATH}
+        env["PYTHONUNBUFFERED"] = "1"  # or the log would lag, and lose its end at a kill
         env |= {"OUT_DIR": f"{JOB}/out", "IN_DIR": f"{JOB}/in", "CHECKPOINT_DIR": f"{JOB}/checkpoint", **job.env}
         grace = self.lab.run.state.settings.execution_grace_s if self.recorded else 0
         return Specification.of(

@@ -19,7 +19,7 @@ from research_swarm.store.scratch import held_folder
 
 _KEPT = ("LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
          "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES", "OMP_NUM_THREADS", "OPENBLAS_CORETYPE",
-         "OPENBLAS_L2_SIZE")  # fmt: skip
+         "OPENBLAS_L2_SIZE", "USER")  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ saved, told = os.environ["CHECKPOINT_DIR"] + "/saved", []
 if not os.path.exists(saved):
     (worker := multiprocessing.get_context("fork").Process(target=time.sleep, args=(600,), daemon=True)).start()
     signal.signal(signal.SIGTERM, lambda *_: told.append(1))
-    print("begun", flush=True)
+    print("begun")
     while not told:
         time.sleep(0.05)
     time.sleep(0.5)

@@ -1,6 +1,7 @@
 """Jobs on a real Slurm cluster."""
 
 import json
+import re
 import shutil
 import sqlite3
 import threading
@@ -21,6 +22,7 @@ from tests import small
 from tests.harness import UNATTENDED, needs_sandbox, wait_until
 from tests.lab.slurm import SlurmCluster
 from tests.lab.test_receipts import WRITE, measure
+from tests.optimize.kit import Experiment, X
 
 pytestmark = needs_sandbox
 SAVES = f"""[ -e $CHECKPOINT_DIR/saved ] && {{ {WRITE}; exit; }}
@@ -182,6 +184,21 @@ def test_a_study_outlives_its_engine_and_stop_cancels_it(swarm, cluster):
     with closing(sqlite3.connect(swarm.root / JOURNAL)) as journal:
         assert journal.execute("PRAGMA journal_mode").fetchone() == ("delete",)
     swarm.cli("verify", code=0)
+
+
+def test_a_search_collects_the_jobs_of_a_killed_launch(swarm, cluster):
+    swarm.env["PATH"] = cluster.path
+    del swarm.env["ANTHROPIC_API_KEY"]
+    experiment = Experiment(swarm, "time.sleep(1); report(1)", search_space=X)
+    flags = ("--executor", "slurm", "--jobs", "5", "--max-trials", "2")
+    owner = experiment.spawn(*flags)
+    wait_until(lambda: len(cluster.calls("sbatch")) == 2)  # the try of a node, then the baseline
+    owner.kill()
+    owner.wait()
+    experiment.launch(*flags)
+    sizes = [int(re.search(r"--array=0-(\d+)", call)[1]) + 1 for call in cluster.calls("sbatch")]
+    scores = [run.score for trial in experiment.search.trials.values() for run in trial.runs]
+    assert scores == [1] * 7 and sum(sizes) == 1 + 7
 
 
 def test_a_node_without_a_sandbox_is_said_before_any_model_is_called(swarm, cluster):

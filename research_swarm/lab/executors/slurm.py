@@ -46,14 +46,17 @@ def open_executor(lab: Lab) -> "SlurmExecutor":
     return SlurmExecutor(lab.run)
 
 
-def cancel_jobs(run: Run) -> int:
+def cancel_jobs(run: Run, *, wait: bool = False) -> int:
     """Cancels all that the run has on Slurm, whichever engine submitted it. Returns how many jobs that was."""
     if not (jobs := [JobFolder(ticket.parent) for ticket in run.private.glob("jobs/*/*/ticket")]):
         return 0
     with _submitting(run):
-        known = slurm.tasks({_place(job)[0] for job in jobs})
+        known = slurm.tasks(names := {_place(job)[0] for job in jobs})
         if live := [task for task in known.values() if task.state not in slurm.ENDED]:
             slurm.call("scancel", *{task.array_id for task in live})
+    deadline = time.monotonic() + PATIENCE_S * bool(wait and live)
+    while time.monotonic() < deadline and any(task.state not in slurm.ENDED for task in slurm.tasks(names).values()):
+        time.sleep(2)
     for job in (job for job in jobs if not job.has_ended):
         job.tell("stopped")
     return len(live)

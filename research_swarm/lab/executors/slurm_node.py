@@ -43,6 +43,8 @@ def main(array: Path, index: str) -> int:
     except Paused as reason:
         print(reason, file=sys.stderr)
         return 1
+    if ending.exit_code == 128 + signal.SIGTERM and not ending.at_limit:
+        stop.wait(1)  # Slurm may have signalled the job before this process
     if ending.exit_code == 128 + signal.SIGKILL and not ending.at_limit:
         ending = replace(ending, error="killed on its node, as when it passes Slurm's memory limit", at_limit=True)
     if is_ours() and not stop.is_set():
