@@ -63,6 +63,8 @@ class Lab:
         """The given paths, with the run's environment, its data (read-only) and its network setting."""
         self.environment.ensure()
         mounted, variables = mounts(self.run.state.settings)
+        if not self.run.state.settings.network:  # or each load of a fetched model would retry for minutes
+            variables["HF_HUB_OFFLINE"] = "1"
         data, linked = self.data, self.run.state.data_linked
         large, private = ([*map(large_data.on_disk, getattr(linked, name, ()))] for name in ("shown", "hidden"))
         users = [*self.environment.base.folders, *mounted]

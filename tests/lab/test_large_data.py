@@ -45,6 +45,11 @@ def test_what_is_fetched_stands_beside_it(lab, data, part, read):
     assert not (data / "made.txt").exists()
 
 
+def test_only_prepare_command_is_told_that_the_model_hub_can_be_reached(lab):
+    prepare(lab, "echo $HF_HUB_OFFLINE > $DATA_DIR/then")
+    assert lab.execute("cat $DATA_DIR/then; echo $HF_HUB_OFFLINE", cwd=lab.run.data).stdout == "0\n1\n"
+
+
 def test_a_file_is_hashed_again_only_when_it_has_changed(lab, data, monkeypatch):
     time.sleep(0.05)
     large_data.record(lab.run, Survey(data))
