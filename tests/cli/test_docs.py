@@ -70,13 +70,10 @@ def test_the_tutorial_goes_from_a_paper_to_a_repository_and_shows_what_the_user_
     env = swarm.env | {"PATH": f"{Path(sys.executable).parent}:{swarm.env['PATH']}"}
     done = subprocess.run(shlex.split(make), cwd=swarm.folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    for line in re.findall(
-        r"research-swarm ((?:verify|export) \.(?: \.\./\w+)?)", (swarm.runs / "tour/report.md").read_text()
-    ):
-        assert (
-            forked.run(swarm.argv(*line.split()), input="", env=env, cwd=swarm.runs / "tour", timeout=90).returncode
-            == 0
-        )
+    printed = (swarm.runs / "tour/report.md").read_text()
+    for line in re.findall(r"`research-swarm ([^`]+)`", printed):
+        done = forked.run(swarm.argv(*line.split()), input="", env=env, cwd=swarm.runs / "tour", timeout=90)
+        assert done.returncode == 0, done.stderr
     assert (swarm.runs / "study/Makefile").exists()
 
 
