@@ -67,7 +67,7 @@ def _verdicts(run: Run) -> dict[str, str]:
     sources, found = Sources.of(run), {}
     for row in verdicts.rows(sources.run_values.plan, run.state, sources):
         cells = f" ({row.measured})" if row.cells else ""
-        found[row.hypothesis.id] = f"{row.verdict}{' on our setting' * row.on_our_setting}{cells}"
+        found[row.hypothesis.id] = f"{row.qualified}{cells}"
         found[f"{row.hypothesis.id} holds if"] = row.criterion
     return found
 
@@ -135,12 +135,12 @@ def _series(run: Run) -> dict[str, list[float | None]]:
 def _each_value(run: Run) -> Iterator[tuple[str, str, float | None]]:
     for job in (load_result(run, name) for name in (run.state.results.receipts if run.state.results else ())):
         receipt = job.receipt
-        kind = f" ({receipt.kind})" * (receipt.kind != "planned")
         # The plan's choices are compared with the plan, so that a value is still found under another reading.
         passed_over = {*receipt.choices, "seed"} - {receipt.varied}
         for point, metrics in rows_of(job):
             at = {name: point[name] for name in sorted(point.keys() - passed_over)}
-            yield from ((named(name, at) + kind, receipt.experiment, value) for name, value in metrics.items())
+            for name, value in metrics.items():
+                yield f"{named(name, at)} ({receipt.kind(name)})".removesuffix(" (planned)"), receipt.experiment, value
 
 
 def _diff(title: str, pair: _Pair, paths: tuple[str, ...]) -> Section:

@@ -39,12 +39,13 @@ class Measurement:
     """Why nothing was run, if nothing was."""
     final: bool = False
     """Whether no repair can follow, so that the jobs that gave a result count although others failed."""
+    supplied: Sequence[JobResult] = ()
 
     @cached_property
     def values(self) -> Values:
         from research_swarm.lab.values import Values
 
-        return Values([self.results[job] for job in self.jobs if job in self.results], self.seeds)
+        return Values([*(self.results[job] for job in self.jobs if job in self.results), *self.supplied], self.seeds)
 
     def values_with(self, further: Sequence[JobResult]) -> Values:
         return type(self.values)([*self.values.jobs, *further], self.seeds) if further else self.values
@@ -91,7 +92,7 @@ def executions(context: StageView) -> Iterator[Outcome]:
     if found.skipped or plan is None:
         yield Outcome.not_checked(found.skipped)
         return
-    if not found.jobs:
+    if not (found.jobs or found.supplied):
         yield refuse(context, "It lists no experiment, and the plan has hypotheses to test.", EXPERIMENTS)
         return
     for name in dict.fromkeys(job.experiment for job in found.jobs):
@@ -147,7 +148,7 @@ def value_problems(
             series = [one for c in compared if isinstance(one := getattr(c, side), Series)]
             if series and finished and all(value is None for one in series for value in one.values):
                 yield name, f"It has no finite value at all, so {hypothesis.id} would test nothing. Find out why."
-            if finished and (short := [one for one in series if not one.once and len(one.values) < len(found.seeds)]):
+            if finished and (short := [one for one in series if one.by_seed and len(one.values) < len(found.seeds)]):
                 at = named(found.values.parse(name).metric, found.values.point(short[0].rows[0]))
                 yield name, f"{at} is missing on some seeds. Write it on every seed, as NaN where the run diverged."
 

@@ -14,7 +14,7 @@ from research_swarm.contracts.outcome import Outcome
 def plan_sources(context: StageView) -> Iterator[Outcome]:
     plan, papers = context.load(PLAN, Plan), context.papers
     yield from repeated((requirement.id for requirement in plan.requirements), PLAN)
-    if not plan.requirements and (plan.hypotheses or context.run.state.given_code):
+    if not plan.requirements and ((plan.hypotheses and not plan.supplied) or context.run.state.given_code):
         why = "Hypotheses are measured by calling code/" if plan.hypotheses else "The given code is to be audited"
         yield Outcome.failed(f"{why}, so the plan needs at least one requirement.", PLAN)
     for requirement in plan.requirements:

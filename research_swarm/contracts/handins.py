@@ -147,6 +147,21 @@ class Choice(Record):
     """the other readings, which the engine tries after a miss"""
 
 
+class Supplied(Record):
+    name: Text
+    """stands where an experiment's name would"""
+    file: Text
+    """a CSV file in $DATA_DIR"""
+    metrics: list[Text] = Field(min_length=1)
+    """its columns that are results"""
+    by: list[Text] = Field(default_factory=list)
+    """its columns that are coordinates; rows at one point are repeats, which count as seeds do"""
+    repeat: str | None = None
+    """its column, if any, that names the repeat, by which rows are paired"""
+    decimal: Literal[".", ","] | None = None
+    """only if the file leaves it open"""
+
+
 class Plan(Record):
     requirements: list[Requirement]
     """empty if the objective needs no code"""
@@ -159,6 +174,8 @@ class Plan(Record):
     covers: dict[str, list[Text] | Text] = Field(default_factory=dict)
     """for each part of the objective, a list of what answers it, or else one sentence on why nothing does"""
     choices: list[Choice] = Field(default_factory=list, max_length=6)
+    supplied: list[Supplied] = Field(default_factory=list, max_length=20)
+    """the user's own results"""
     seconds_a_seed: float | None = Field(default=None, gt=0)
     """your estimate for all jobs of one seed"""
 
@@ -171,7 +188,7 @@ class Plan(Record):
     @property
     def is_argument(self) -> bool:
         """Whether it builds and measures nothing, as for a proof or an essay."""
-        return not (self.requirements or self.hypotheses)
+        return not (self.requirements or self.hypotheses or self.supplied)
 
     def answers(self, part: str) -> list[str]:
         """What `covers` lists for a part. Text that is only ids is such a list too, and no reason."""

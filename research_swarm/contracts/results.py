@@ -10,6 +10,12 @@ from research_swarm.contracts.points import Point
 Verdict = Literal["supported", "contradicted", "inconclusive"]
 
 
+class SuppliedFile(Record):
+    name: str
+    """Under `data/`."""
+    sha256: str
+
+
 class Receipt(Record):
     """The record of one job: `results/receipts/<id>.json`, with its logs and outputs in `results/receipts/<id>/`."""
 
@@ -18,6 +24,9 @@ class Receipt(Record):
     """The hash of all inputs. A successful receipt is reused while its key is unchanged."""
     experiment: str
     command: str
+    """Empty if nothing ran, and the values were read from a file that the user supplied."""
+    supplied: dict[str, SuppliedFile] = Field(default_factory=dict)
+    """The metrics that the user measured, and not this run."""
     build_command: str | None = None
     seed: int
     params: dict[str, JsonValue] = Field(default_factory=dict)
@@ -66,10 +75,9 @@ class Receipt(Record):
         """What the job had in `PARAMS`."""
         return self.choices | self.params
 
-    @property
-    def kind(self) -> str:
+    def kind(self, metric: str = "") -> str:
         """As in `values.csv`."""
-        return "exploratory" if self.exploratory else "planned"
+        return "supplied" if metric in self.supplied else "exploratory" if self.exploratory else "planned"
 
 
 class Estimate(Record):
@@ -87,6 +95,8 @@ class Metric(Estimate):
     """One a seed. None is a value that was NaN, infinite or null."""
     receipts: list[str]
     """Receipt ids, in the order of the values."""
+    supplied: bool = False
+    """Whether it rests on values that the user supplied."""
 
 
 class JudgedCell(Estimate):
@@ -167,6 +177,8 @@ class Results(Record):
     """For each planned experiment, the hash of its entry and of the files in `experiments/` that it saw."""
     edited: list[str] = Field(default_factory=list)
     """The planned experiments that were changed after their results had been seen."""
+    supplied: list[SuppliedFile] = Field(default_factory=list)
+    """The user's files from which some of the values come."""
     exploratory: list[str] = Field(default_factory=list)
     """The experiments that were added after the planned results had been seen."""
     readings: list[str] = Field(default_factory=list)

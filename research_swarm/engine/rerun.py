@@ -54,7 +54,9 @@ def execute_again(run: Run, sandbox: Sandbox | None, scope: Scope) -> list[Outco
     if sandbox is None and (sandbox := find_sandbox()).kind == "none":
         raise UserError(f"--rerun executes the run's code, and there is no sandbox: {sandbox.problem}")
     recorded = _recorded_jobs(run, results)
-    chosen = _choose(list(recorded), scope)
+    if not (ran := [job for job in recorded if job.command]):
+        return [Outcome.not_checked("All values were supplied, so there is nothing to execute again.")]
+    chosen = _choose(ran, scope)
     with scratch() as folder:
         lab = Lab(run, sandbox, environment_folder=folder / "env")
         _install(lab, recorded[chosen[0]].receipt)
@@ -67,10 +69,10 @@ def execute_again(run: Run, sandbox: Sandbox | None, scope: Scope) -> list[Outco
             except Refusal as refusal:
                 return [Outcome.failed(str(refusal))]
             outcomes = [*_values(results, chosen, recorded, first, second), *_verdicts(run, results, first, second)]
-    if left_out := Counter(job.experiment for job in recorded.keys() - chosen):
+    if left_out := Counter(job.experiment for job in {*ran} - {*chosen}):
         counts = listing(f"{count} of {name}" for name, count in sorted(left_out.items()))
-        ran = f"Only {len(chosen)} of {len(recorded)} jobs were executed again"
-        outcomes.append(Outcome.not_checked(f"{ran}. Left out, and taken as recorded: {counts}."))
+        some = f"Only {len(chosen)} of {len(ran)} jobs were executed again"
+        outcomes.append(Outcome.not_checked(f"{some}. Left out, and taken as recorded: {counts}."))
     return outcomes
 
 
@@ -87,7 +89,7 @@ def _recorded_jobs(run: Run, results: Results) -> dict[Job, JobResult]:
             r.experiment,
             r.command,
             r.seed,
-            seen(r.snapshot),
+            seen(r.snapshot) if r.command else (),
             params=r.params,
             choices=r.choices,
             exploratory=r.exploratory,

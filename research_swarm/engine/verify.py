@@ -156,7 +156,7 @@ def inputs(run: Run) -> Iterator[Outcome]:
         faults += [
             Outcome.failed("The data is not what the experiments were given.", name) for name in added or ["data"]
         ]
-    for receipt in {receipt.code_hash: receipt for receipt in standing}.values():
+    for receipt in {receipt.code_hash: receipt for receipt in standing if receipt.command}.values():
         if files.digest(files.hashes(run.workspace, run.snapshots.names(receipt.snapshot))) != receipt.code_hash:
             message = f"They are not the files that {receipt.experiment} was executed with."
             faults.append(Outcome.failed(message, "workspace/code, workspace/experiments"))

@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from pathlib import Path
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Paused, Refusal
 from research_swarm.contracts.points import describe
-from research_swarm.contracts.results import Receipt
+from research_swarm.contracts.results import Receipt, SuppliedFile
 from research_swarm.lab import outputs
 from research_swarm.lab.copies import copy_code
 from research_swarm.lab.data import data_hash
@@ -39,6 +39,8 @@ class Batch:
         self._hashes: dict[tuple[str, ...], str] = {}
         self._shared: set[Path] = set()
         self._snapshots: dict[str, str] = {}
+        self.restated: Callable[[Job, Mapping[str, float | None]], Mapping[str, SuppliedFile]] | None = None
+        """Finds the metrics of a job that are the user's own."""
         self.results: dict[Job, JobResult] = dict(given)
         self.persists = False
         """Whether the jobs of an experiment start after one has failed, unless it has only ever failed."""
@@ -119,6 +121,8 @@ class Batch:
                 metrics = outputs.read_outputs(ended.folder.outputs, job.point, job.by, resumed=ending.resumed)
         except Refusal as refusal:
             error = f"$OUT_DIR/{refusal}"
+        if self.restated and (supplied := self.restated(job, metrics)):
+            ended = replace(ended, provenance=replace(ended.provenance, supplied=supplied))
         self.results[job] = self._queue.record(ended, metrics, error)
         if error:
             self.failures.setdefault(job.experiment, self.results[job])

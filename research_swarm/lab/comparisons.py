@@ -48,10 +48,12 @@ class Comparison:
         if not (ours and isinstance(other, Series)):
             return None
         longer = other if ours.once and not other.once else ours
-        a, b = (dict(zip(longer.seeds if s.once else s.seeds, cycle(s.values))) for s in (ours, other))
-        pairs = [(a[job.receipt.seed], b[job.receipt.seed], job) for job in longer.jobs if job.receipt.seed in b]
+        a, b = (dict(zip(longer.places if s.once else s.places, cycle(s.values))) for s in (ours, other))
+        pairs = [(a[place], b[place], job) for place, job in zip(longer.places, longer.jobs, strict=True) if place in b]
         found = [None if x is None or y is None else x - y for x, y, _ in pairs]
-        return summarize(found, [job.receipt.id for *_, job in pairs]) if pairs else None
+        return (
+            summarize(found, [job.receipt.id for *_, job in pairs], ours.supplied or other.supplied) if pairs else None
+        )
 
     @property
     def is_tie(self) -> bool:
@@ -61,7 +63,7 @@ class Comparison:
 
 def is_whole(series: Series, seeds: Sequence[int]) -> bool:
     """Whether no seed is missing, so that a failed one cannot be left out."""
-    return series.once or len(series.values) == len(seeds)
+    return not series.by_seed or len(series.values) == len(seeds)
 
 
 def has_cells(hypothesis: Hypothesis, claims: Mapping[str, Claim]) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from research_swarm.contracts.points import describe
+from research_swarm.contracts.results import SuppliedFile
 from research_swarm.lab.hardware import Needs
 from research_swarm.store.files import digest
 
@@ -65,6 +66,8 @@ class Provenance:
     packages: Mapping[str, str] = field(default_factory=dict)
     needs: Sequence[str] = ()
     """The receipts of the jobs whose outputs it is given."""
+    supplied: Mapping[str, SuppliedFile] = field(default_factory=dict)
+    """Once it has ended, its metrics that only restate a file of the user's."""
 
     def key(self, job: Job) -> str:
         """Equal for two jobs exactly when they run the same command and can see the same things."""

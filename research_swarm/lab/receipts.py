@@ -72,6 +72,10 @@ def intact(run: Run, event: ev.Executed) -> JobResult | None:
     return result if same else None
 
 
+def new_id(experiment: str) -> str:
+    return "-".join([*re.findall(r"[a-z0-9]+", experiment.lower()[:40]), uuid.uuid4().hex[:8]])
+
+
 def write(
     root: Path,
     job: Job,
@@ -86,7 +90,7 @@ def write(
 
     A job that `goes_on` from its checkpoint keeps its outputs for that.
     """
-    name = "-".join([*re.findall(r"[a-z0-9]+", job.experiment.lower()[:40]), uuid.uuid4().hex[:8]])
+    name = new_id(job.experiment)
     ending, own, words = folder.ending(), f"{FOLDER}/{name}", job.command
     logs = {f"{own}/{log.name}": log for log in (*folder.logs, *sorted(folder.earlier_logs.glob("*")))}
     saved = [] if goes_on else files.walk(folder.outputs)
@@ -98,6 +102,7 @@ def write(
         key=provenance.key(job),
         experiment=job.experiment,
         command=words if isinstance(words, str) else shlex.join(word.replace(f"{JOB}/work/", "") for word in words),
+        supplied=dict(provenance.supplied),
         build_command=job.build,
         seed=job.seed,
         params=dict(job.params),

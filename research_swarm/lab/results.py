@@ -43,12 +43,15 @@ def compute(
     failures = sorted((r for r in receipts if r.error), key=lambda r: -1 if r.once else values.seeds.index(r.seed))
     runs = Counter((receipt.experiment, describe(receipt.params)) for receipt in receipts if not receipt.once)
     flat = [name for receipt in every if not (receipt.params or receipt.varied) for name in receipt.metrics]
+    flat += [name for receipt in every if not (receipt.command or receipt.by) for name in receipt.supplied]
     selected = [name for hypothesis in hypotheses if not has_cells(hypothesis, claims) for name in hypothesis.metrics]
     failed = {receipt.seed for receipt in failures if rule.version > 1}
     figures = _figures(values.jobs, min(values.seeds, key=failed.__contains__)) if receipts else {}
     verdicts, partly = judge_all(hypotheses, planned, claims, rule), bool(failures) and rule.version > 1
     return Results(
-        experiments_executed=bool(receipts) and not failures and set(runs.values()) <= {len(values.seeds)},
+        experiments_executed=any(r.command for r in receipts)
+        and not failures
+        and set(runs.values()) <= {len(values.seeds)},
         exit_code=(failures[0].exit_code or 1) if failures else 0,
         seeds=values.seeds,
         rule=rule.version,
@@ -60,6 +63,7 @@ def compute(
         figures={name: path for name, (path, _) in figures.items()},
         once_figures=[name for name, (_, receipt) in figures.items() if receipt.once],
         receipts=[receipt.id for receipt in every],
+        supplied=list({file.name: file for receipt in every for file in receipt.supplied.values()}.values()),
         exploratory=list(dict.fromkeys(r.experiment for r in every if r.exploratory and not r.varied)),
     )
 

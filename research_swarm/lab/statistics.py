@@ -11,14 +11,14 @@ ALPHA = 0.05
 ENOUGH_TO_SEE_A_SPREAD = 5
 
 
-def summarize(values: Sequence[float | None], receipts: Sequence[str] = ()) -> Metric:
+def summarize(values: Sequence[float | None], receipts: Sequence[str] = (), supplied: bool = False) -> Metric:
     """The mean with its 95% t interval. One value has no interval, and values of which one diverged have no mean."""
     finite = [value for value in values if value is not None]
     mean, low, high = statistics.mean(finite) if len(finite) == len(values) else None, None, None
     if mean is not None and len(values) > 1:
         half = t_quantile(len(values), ALPHA) * statistics.stdev(finite) / math.sqrt(len(values))
         low, high = mean - half, mean + half
-    return Metric(mean=mean, low=low, high=high, values=list(values), receipts=list(receipts))
+    return Metric(mean=mean, low=low, high=high, values=list(values), receipts=list(receipts), supplied=supplied)
 
 
 def t_quantile(seeds: int, alpha: float) -> float:

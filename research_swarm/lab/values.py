@@ -34,23 +34,27 @@ class Series:
     rows: list[int]
     values: list[float | None]
     jobs: list[JobResult]
+    places: list[int]
+    """Those of its seeds, or of a supplied file's repeats, by which two series are paired."""
+    supplied: bool
 
     @property
     def once(self) -> bool:
         """Whether its one value comes from a job that stands for all seeds."""
-        return self.jobs[0].receipt.once
+        return self.jobs[0].receipt.once and len(self.values) == 1
+
+    @property
+    def by_seed(self) -> bool:
+        """Whether each of the run's seeds should have a value."""
+        return not self.jobs[0].receipt.once
 
     @property
     def exploratory(self) -> bool:
         return self.jobs[0].receipt.exploratory
 
-    @property
-    def seeds(self) -> list[int]:
-        return [job.receipt.seed for job in self.jobs]
-
     @cached_property
     def metric(self) -> Metric:
-        return summarize(self.values, [job.receipt.id for job in self.jobs])
+        return summarize(self.values, [job.receipt.id for job in self.jobs], self.supplied)
 
 
 class Values:
@@ -69,8 +73,11 @@ class Values:
         for job in jobs:
             self._codes |= {name: {} for name in (*job.receipt.point, *job.receipt.by) if name not in self._codes}
         points, metrics, owners, numbers = array("i"), array("i"), array("i"), array("d")
+        place, places = {seed: index for index, seed in enumerate(seeds)}, array("i")
         for index, job in enumerate(jobs):
+            own = place.get(job.receipt.seed, 0)
             for point, found in rows_of(job):
+                places.extend([int(point["seed"]) - 1 if "seed" in point else own] * len(found))
                 at = {**point, "experiment": label(job.receipt.experiment)}
                 codes = [c.setdefault(at[n], len(c)) if n in at else _ABSENT for n, c in self._codes.items()]
                 points.extend(codes * len(found))
@@ -80,9 +87,8 @@ class Values:
         self._columns = dict(zip(self._codes, np.asarray(points).reshape(-1, len(self._codes)).T, strict=True))
         self._labels = {name: list(codes) for name, codes in self._codes.items()}
         self._metric, self.job, self.number = np.asarray(metrics), np.asarray(owners), np.asarray(numbers)
-        place = {seed: index for index, seed in enumerate(seeds)}
-        self.seed_place = np.array([place.get(job.receipt.seed, 0) for job in jobs], dtype=np.intp)[self.job]
-        """For each value, its seed's place in `seeds`. That of a `once` job is 0."""
+        self.seed_place = np.asarray(places)
+        """For each value, its seed's place in `seeds`, or its repeat's in a supplied file. A `once` job's is 0."""
         self._shown = np.ones(len(self.jobs), dtype=bool)
         self._explored = np.array([job.receipt.exploratory for job in jobs], dtype=bool)
         self._varied = np.array([job.receipt.varied for job in jobs], dtype=str)
@@ -128,6 +134,10 @@ class Values:
             if codes.max(initial=_ABSENT) != _ABSENT
         }
 
+    def is_supplied(self, row: int) -> bool:
+        supplied = self.jobs[self.job[row]].receipt.supplied
+        return bool(supplied) and self.metrics[self._metric[row]] in supplied
+
     def point(self, row: int) -> dict[str, str]:
         """The coordinates of one value, `experiment` aside."""
         codes = ((name, column[row]) for name, column in self._columns.items() if name != "experiment")
@@ -148,7 +158,7 @@ class Values:
         exact = np.all([np.ones(len(rows), bool), *(self._columns[name][rows] == _ABSENT for name in free)], axis=0)
         kept = exact | (np.bincount(group, exact, count) == 0)[group]
         rows, group = rows[kept], group[kept]
-        table = np.full((count, len(self.seeds)), _ABSENT, dtype=np.intp)
+        table = np.full((count, max(len(self.seeds), self.seed_place[rows].max() + 1)), _ABSENT, dtype=np.intp)
         table[group, self.seed_place[rows]] = rows
         first = table.max(axis=1)
         experiment = self._columns["experiment"]
@@ -252,7 +262,8 @@ class Selection:
     def _series(self, index: int) -> Series:
         rows = [row for row in self.rows[index].tolist() if row != _ABSENT]
         numbers = [None if math.isnan(number) else number for number in self.values.number[rows].tolist()]
-        return Series(rows, numbers, [self.values.jobs[job] for job in self.values.job[rows]])
+        jobs, places = [self.values.jobs[job] for job in self.values.job[rows]], self.values.seed_place[rows].tolist()
+        return Series(rows, numbers, jobs, places, self.values.is_supplied(rows[0]))
 
 
 def _groups(size: int, keys: Sequence[Rows]) -> tuple[Rows, int]:

@@ -23,8 +23,9 @@ def write_values(results: Sequence[JobResult], path: Path) -> None:
                 kind = result.receipt.kind
                 for point, metrics in rows_of(result):
                     at = [point.get(name, "") for name in names]
+                    at.append(point.get("seed", str(seed)))
                     writer.writerows(
-                        (experiment, metric, *at, seed, "nan" if value is None else value, receipt, kind)
+                        (experiment, metric, *at, "nan" if value is None else value, receipt, kind(metric))
                         for metric, value in metrics.items()
                     )
         partial.replace(path)

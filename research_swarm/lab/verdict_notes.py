@@ -22,6 +22,9 @@ def add(judged: Judged, decisions: Sequence[Decision], claim: Claim | None) -> N
         judged.notes += _of_table(judged, decisions)
     elif not judged.notes:
         judged.notes += _of_value(decisions[0])
+    if any(side.supplied for one in decisions for side in one.comparison.sides):
+        judged.caveats.append("supplied")
+        judged.notes += _of_supplied(decisions)
     if decisions[0].values.has_failures and not all(one.is_whole and one.decisive for one in decisions):
         judged.caveats.append("failed seeds")
     if judged.verdict == "supported" and (why := _weakness(decisions, claim)):
@@ -40,8 +43,17 @@ def of_study(hypotheses: Sequence[Hypothesis], verdicts: Sequence[Judged], seeds
         which = f"{listing(lost)} would be inconclusive, and {listing(kept) if kept else 'none'} would stand"
         yield f"Corrected for the number of hypotheses (Holm), {which if lost else 'every verdict would stand'}."
     pairs = zip(hypotheses, verdicts, strict=True)
-    if seeds > 1 and any(one.verdict == "supported" and not h.deterministic for h, one in pairs):
+    if seeds > 1 and any(
+        one.verdict == "supported" and not (h.deterministic or "supplied" in one.caveats) for h, one in pairs
+    ):
         yield f"{seeds} seeds cannot exclude a failure that strikes up to {unseen_rate(seeds):.0%} of runs."
+
+
+def _of_supplied(decisions: Sequence[Decision]) -> Iterator[str]:
+    yield "It rests on values that the user supplied. This run did not measure them, and its plan could know them."
+    pairs = [(one, one.comparison.sides) for one in decisions if len(one.comparison.sides) == 2]
+    if uneven := [one for one, (a, b) in pairs if not (a.once or b.once) and a.places != b.places]:
+        yield f"The two sides have different repeats{_where(uneven)}, and only those that pair up count."
 
 
 def _where(decisions: Sequence[Decision]) -> str:

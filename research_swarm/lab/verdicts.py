@@ -36,7 +36,7 @@ def judge_all(
 def more_seeds_could_settle(hypothesis: Hypothesis, values: Values, claims: Mapping[str, Claim], rule: Rule) -> bool:
     judged, decisions = _judge(hypothesis, values, claims, rule)
     open_ones = (one for one in decisions if one.verdict == "inconclusive" and one.decisive)
-    return judged.verdict == "inconclusive" and any(not s.once for one in open_ones for s in one.comparison.sides)
+    return judged.verdict == "inconclusive" and any(s.by_seed for one in open_ones for s in one.comparison.sides)
 
 
 def _judge(

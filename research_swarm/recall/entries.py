@@ -52,7 +52,7 @@ def _verdicts(view: StageView) -> Iterator[Entry]:
     for judged in results.hypotheses if results else ():
         if results and (h := planned.get(judged.id)):
             row = Row(h, None, judged, results.metrics.get(h.metric), None)
-            title = f"{h.id} {judged.verdict}{' on our setting' * row.on_our_setting}"
+            title = f"{h.id} {row.qualified}"
             yield Entry("verdict", title, f"{h.text} Holds if {row.criterion}. Measured: {row.measured}.")
 
 

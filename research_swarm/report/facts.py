@@ -178,6 +178,9 @@ class Facts:
             old = {event.receipt for event in self.run.journal.find(ev.Executed)[: earlier.receipts]} & {*used}
             why = f"{len(old)} of the {len(used)} jobs ran there, so their results could be known to this run's plan."
             yield Notice(f"It goes on from the run {earlier.run}.", why if old else "All jobs ran anew.")
+        if supplied := self.results.supplied if self.results else []:
+            why = "The user supplied the values that are marked so. This run did not measure or check them."
+            yield Notice("Supplied results.", why, [f"data/{file.name}, SHA-256 {file.sha256}" for file in supplied])
         if state.settings.scripted:
             why = "Its replies were written beforehand. The tools, checks and measurements are real."
             yield Notice("The model was scripted.", why)

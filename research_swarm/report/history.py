@@ -86,7 +86,11 @@ class Jobs:
     def scripts(self) -> dict[str, list[str]]:
         """For each experiment whose results stand, the files of `experiments/` that its command names."""
         names = files.walk(self._run.workspace, ["experiments"])
-        commands = {job.experiment: job.receipt.command for job in self.all if job.receipt and job.status == "used"}
+        commands = {
+            job.experiment: job.receipt.command
+            for job in self.all
+            if job.receipt and job.status == "used" and job.receipt.command
+        }
         return {
             experiment: [name for name in names if name in command or name[:-3].replace("/", ".") in command.split()]
             for experiment, command in commands.items()
@@ -100,13 +104,20 @@ class Jobs:
         return {job.id: job.experiment for job in self.all}
 
     @property
+    def ran(self) -> bool:
+        """Whether some value comes from a job, and not from a supplied file."""
+        return any(job.status == "used" and (not job.receipt or job.receipt.command) for job in self.all)
+
+    @property
     def unconfined(self) -> bool:
         return any(job.receipt and job.receipt.sandbox == "none" for job in self.all)
 
     @cached_property
     def environments(self) -> dict[str, tuple[int, Receipt]]:
         """Each distinct machine and set of packages of the jobs shown, with its number and one of its receipts."""
-        found = {_environment(job.receipt): job.receipt for job in self.shown.values() if job.receipt}
+        found = {
+            _environment(job.receipt): job.receipt for job in self.shown.values() if job.receipt and job.receipt.command
+        }
         return {key: (number, receipt) for number, (key, receipt) in enumerate(found.items(), 1)}
 
     def environment_of(self, receipt: Receipt) -> int:

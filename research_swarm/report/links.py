@@ -25,11 +25,14 @@ class Hyperlink:
     target: str = ""
     title: str = ""
     exploratory: bool = False
+    supplied: bool = False
 
     @property
     def label(self) -> str:
         """What must be said beside a value that is not simply ours."""
         labels = {"paper": "paper", "source": "source", "mixed": "ours and paper", "unknown": "not found"}
+        if self.supplied:
+            return "supplied and paper" if self.kind == "mixed" else "supplied"
         return (labels | {"planned": "planned", "stated": "stated, no receipt"}).get(self.kind, "")
 
 
@@ -50,16 +53,19 @@ def value(placeholder: str, sources: Sources, unit: str = "") -> Hyperlink:
         return Hyperlink(f"{{{{{placeholder}}}}}{unit}", "unknown")
     unit = "" if filled.text == DIVERGED else unit
     explored = any(map(sources.run_values.explored, filled.metrics))
+    supplied = sources.run_values.supplied(placeholder, filled.metrics)
     if filled.stated:
         return Hyperlink(filled.text + unit, "stated")
     if filled.checked:
         target = ("hypothesis", filled.hypothesis) if filled.hypothesis else ("receipts", filled.metrics[0])
-        return Hyperlink(filled.text + unit, "checked", element_id(*target), filled.checked, explored)
+        return Hyperlink(filled.text + unit, "checked", element_id(*target), filled.checked, explored, supplied)
     if filled.hypothesis:
         return Hyperlink(filled.text + unit, "planned", element_id("hypothesis", filled.hypothesis), placeholder)
     if filled.metrics:
         kind: Literal["mixed", "ours"] = "mixed" if filled.claims else "ours"
-        return Hyperlink(filled.text + unit, kind, element_id("receipts", filled.metrics[0]), placeholder, explored)
+        return Hyperlink(
+            filled.text + unit, kind, element_id("receipts", filled.metrics[0]), placeholder, explored, supplied
+        )
     stored = filled.claims[0].partition("#")[0] in sources.stored
     return Hyperlink(
         filled.text + unit, "source" if stored else "paper", element_id("claim", filled.claims[0]), placeholder

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -69,11 +70,30 @@ class RunValues:
         metric = self.shown.get(name) or self.results.metrics.get(name)
         return bool(metric and metric.receipts and self.is_exploratory(metric.receipts[0]))
 
-    def exploratory_note(self, places: Iterable[int]) -> str:
+    def supplied(self, placeholder: str, metrics: Iterable[str]) -> bool:
+        """Whether a placeholder, with these flat metrics or shown series, rests on a value of the user's."""
+        found = (self.shown.get(name) or self.results.metrics.get(name) for name in metrics)
+        judged = (self.judged.get(word) for word in re.findall(r"[\w-]+(?![\w-]|\.t)", placeholder))  # not its target
+        return any(one and one.supplied for one in found) or any(one and "supplied" in one.caveats for one in judged)
+
+    def origin_note(self, places: Iterable[int]) -> str:
         """What the note under a table or a plot says of the values at those places."""
-        jobs = set(self.values.job[list(places)].tolist()) if self._exploratory else set()
+        places = list(places)
+        theirs = [place for place in places if self.values.is_supplied(place)] if self.results.supplied else []
+        names = dict.fromkeys(self.values.jobs[self.values.job[place]].receipt.experiment for place in theirs)
+        which = "These values" if len(theirs) == len(places) else f"The values of {listing(names)}"
+        supplied = f" {which} were supplied by the user, and not measured here; their repeats count as seeds."
+        return supplied * bool(theirs) + self._exploratory_note(places)
+
+    def _exploratory_note(self, places: list[int]) -> str:
+        jobs = set(self.values.job[places].tolist()) if self._exploratory else set()
         kinds = {self.values.jobs[job].receipt.exploratory for job in jobs}
         return "" if True not in kinds else " Exploratory in part." if False in kinds else " Exploratory."
+
+    def seeds_behind(self, series: Iterable[Series]) -> int:
+        """The number of seeds that a table's note names. For supplied values alone, it is that of their repeats."""
+        counts = [(one.by_seed, len(self.results.seeds) if one.by_seed else len(one.values)) for one in series]
+        return max(counts, default=(True, 0))[1]
 
     def show(self, selector: str, at: Mapping[str, object], series: Series) -> str:
         """Keeps a series for the page's receipts, and returns its name there."""
@@ -98,7 +118,7 @@ class RunValues:
             raise Refusal(f"{text} has no .{part}. It has: {', '.join(f'.{name}' for name in PARTS)}.")
         if not (series := self.values.one(text)):
             raise Refusal(self.values.why_none(text, {}))
-        if not (series.once or self.results.failures) and len(series.values) < len(self.results.seeds):
+        if series.by_seed and not self.results.failures and len(series.values) < len(self.results.seeds):
             count = f"{len(series.values)} of {len(self.results.seeds)} seeds"
             raise Refusal(f"Only {count} have {text}. Select a point that all have, as by epoch=last.")
         if part not in (parts := parts_of(series.metric)):

@@ -53,7 +53,7 @@ def export(run: Run, target: Path) -> list[JobResult]:
         target.mkdir(exist_ok=True)
         for path in root.iterdir():  # the folder itself may be somebody's current one
             shutil.move(path, target / path.name)
-    return jobs
+    return [job for job in jobs if job.receipt.command]
 
 
 def _require_exportable(run: Run, target: Path) -> None:
@@ -98,6 +98,7 @@ def _lay_out(run: Run, jobs: list[JobResult], root: Path) -> list[str]:
         shutil.copyfile(run.root / name, root / Path(name).name)
     if jobs:
         write_results(facts, jobs, prepared, root / "results")
+    if jobs := [job for job in jobs if job.receipt.command]:  # the others stand for supplied files
         shutil.copyfile(standalone.__file__, root / "reproduce.py")
     trace = handins.load_if_valid(run.workspace, TRACE, Trace) or Trace(links=[])
     linked = [link for link in trace.links if is_python(link) or not trace.test_command]
@@ -117,8 +118,8 @@ def _lay_out(run: Run, jobs: list[JobResult], root: Path) -> list[str]:
         "pins": pinned(run, jobs[0].receipt.packages if jobs else {}),
         "ignored": [re.sub(r"[^\w/.-]", r"\\\g<0>", name) for name in uncommitted],
     }
-    with_code = ["Makefile", "pyproject.toml", "requirements.txt"] if jobs or (root / "code").is_dir() else []
-    for name in ("README.md", ".gitignore", *with_code):
+    with_code = ["pyproject.toml", "requirements.txt"] if jobs or (root / "code").is_dir() else []
+    for name in ("README.md", ".gitignore", "Makefile", *with_code):
         files.write(root / name, _environment().get_template(f"{name.lstrip('.')}.jinja").render(values))
     return uncommitted
 

@@ -36,7 +36,10 @@ def write_results(facts: Facts, jobs: Sequence[JobResult], prepared: Prepared, f
     _write_csv(verdict_rows(facts), folder / "verdicts.csv")
     varying = [metric for metric, repeats in facts.results.repeats.items() if not repeats]
     study = {"prepare_command": prepared.command, "fetched": prepared.files, "varying": varying}
-    files.write(folder / "jobs.json", json.dumps(study | {"jobs": list(_described(jobs))}, indent=1) + "\n")
+    files.write(
+        folder / "jobs.json",
+        json.dumps(study | {"jobs": list(_described([job for job in jobs if job.receipt.command]))}, indent=1) + "\n",
+    )
     exhibits = facts.sources.gallery.asked_in(facts.prose) | {one.name: one.exhibit for one in facts.added}
     for number, (name, latex) in enumerate(_tables(facts, exhibits.items()), 1):
         files.write(folder / f"tables/{number}-{_slug(name)}.tex", _PREAMBLE + latex)
@@ -52,16 +55,7 @@ def verdict_rows(facts: Facts) -> list[list[str]]:
     """The header, then a row for each hypothesis."""
     return [
         ["id", "hypothesis", "holds if", "measured", "verdict"],
-        *(
-            [
-                r.hypothesis.id,
-                r.hypothesis.text,
-                r.criterion,
-                r.measured,
-                r.verdict + " on our setting" * r.on_our_setting,
-            ]
-            for r in facts.rows
-        ),
+        *([r.hypothesis.id, r.hypothesis.text, r.criterion, r.measured, r.qualified] for r in facts.rows),
     ]
 
 
@@ -78,7 +72,7 @@ def _described(jobs: Sequence[JobResult]) -> Iterator[dict[str, object]]:
             yield from visit(need)
         places = input_places(r.params, r.once, [receipts[need] for need in r.needs])
         yield {
-            **{"receipt": name, "experiment": r.experiment, "kind": r.kind, "command": r.command},
+            **{"receipt": name, "experiment": r.experiment, "kind": r.kind(), "command": r.command},
             **{"build": r.build_command, "seed": r.seed, "params": r.point, "point": r.params, "by": r.by},
             "needs": dict(zip(r.needs, places, strict=True)),
         }
@@ -100,7 +94,9 @@ def _tables(facts: Facts, exhibits: Iterable[tuple[str, object]]) -> Iterator[tu
             note = " ".join(f"{table.title}. {table.note}".split())
             yield name.removeprefix("table "), f"% {note}\n" + "".join(tabular(*part) for part in page_wide(table))
     if metrics := facts.results.metrics if facts.results else {}:
-        rows = [[name, with_interval(metric), str(len(metric.values))] for name, metric in metrics.items()]
+        rows = [
+            [name + " (supplied)" * m.supplied, with_interval(m), str(len(m.values))] for name, m in metrics.items()
+        ]
         yield "metrics", tabular([["Metric", "Mean (95% interval)", "n"], *rows], ["left", "right", "right"])
 
 

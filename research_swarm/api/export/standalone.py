@@ -107,7 +107,7 @@ def differences(before: list[dict[str, str]], after: list[dict[str, str]]) -> di
     """For each metric that differs by more than processors round differently, its first difference."""
 
     def place(row: dict[str, str]) -> frozenset[tuple[str, str]]:
-        return frozenset((name, text) for name, text in row.items() if text and name != "value")
+        return frozenset((name, text) for name, text in row.items() if text and name not in ("value", "kind"))
 
     now, found = {place(row): row["value"] for row in after}, dict[str, str]()
     for row in before:
@@ -127,7 +127,7 @@ def main() -> int:
     recorded: dict[str, list[dict[str, str]]] = {receipt: [] for receipt in jobs}
     with (ROOT / "results/values.csv").open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
-            recorded[row["receipt"]].append(row)
+            recorded.get(row["receipt"], []).append(row)  # a supplied value has no job
     if not all((ROOT / "data" / name).exists() for name in study["fetched"]):
         shell(study["prepare_command"], "Fetching the data", {})
     shutil.rmtree(OUT, ignore_errors=True)

@@ -35,7 +35,7 @@ def send(name: str, jobs: Sequence[JobResult], uri: str) -> int:
         for job in new:
             r = job.receipt
             began = int(datetime.fromisoformat(r.started_at).timestamp() * 1000)
-            tags = {"receipt": r.id, "experiment": r.experiment, "kind": r.kind, "command": r.command}
+            tags = {"receipt": r.id, "experiment": r.experiment, "kind": r.kind(), "command": r.command}
             title = " ".join(filter(None, [r.experiment, describe(r.params), f"seed={r.seed}"]))[:250]
             made = client.create_run(experiment, began, tags, title).info.run_id
             client.log_batch(
@@ -67,7 +67,11 @@ def _metrics(job: JobResult) -> Iterator[tuple[str, float, int]]:
     for at, metrics in rows:
         path = [f"{name}_{at[name]}" for name in own if name in at and name != step]
         for metric, value in metrics.items():
-            yield _key("/".join([metric, *path])), float("nan") if value is None else value, int(at.get(step, 0))
+            yield (
+                _key("/".join([*["supplied"] * (metric in job.receipt.supplied), metric, *path])),
+                float("nan") if value is None else value,
+                int(at.get(step, 0)),
+            )
 
 
 def _key(name: str) -> str:

@@ -60,7 +60,9 @@ def _listed(h: Hypothesis, compared: list[tuple[Comparison, JudgedCell]], found:
         compared = sorted(compared, key=lambda pair: _MISSES_FIRST.index(pair[1].verdict))[:MAX_LISTED]
     names = list(dict.fromkeys(name for one, _ in compared for name in one.at))
     entries = [_entries(h, one, cell, found) for one, cell in compared]
-    cells, note = print_entries(entries, len(found.results.seeds))
+    sides = [side for one, _ in compared for side in one.sides]
+    cells, note = print_entries(entries, found.seeds_behind(sides))
+    note += found.origin_note(side.rows[0] for side in sides)
     paired = h.target_metric or ("the step before" if h.is_trend else "")
     columns = [h.metric, paired, "paired difference"] if paired else [h.metric]
     labels = [[label(one.at.get(name, "")) for name in names] for one, _ in compared]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from research_swarm.contracts.errors import Refusal, listing
-from research_swarm.lab.values import Selection, Values
+from research_swarm.lab.values import Values
 from research_swarm.report import PLOTS
 from research_swarm.report.exhibits.layout import METRIC, Layout
 from research_swarm.report.exhibits.selecting import are_numbers, heading, in_order, select, subject, varying
@@ -87,8 +87,11 @@ def plot_of(layout: Layout, found: RunValues) -> ResultPlot:
     xs = {x for curve in groups.values() for x in curve}
     categories = [] if are_numbers(xs) else [x for (x,) in in_order(((x,) for x in xs), [layout.x], layout, values)]
     _require_room(layout, len(lines), len(panels), len(categories))
-    rows = np.concatenate([selection.rows for selection in selections.values()])
-    means, partial, diverged, seeds = _estimates(list(selections.values()), rows, layout.spread)
+    most = max(selection.rows.shape[1] for selection in selections.values())  # a supplied file may have more repeats
+    rows = np.concatenate(
+        [np.pad(s.rows, [(0, 0), (0, most - s.rows.shape[1])], constant_values=-1) for s in selections.values()]
+    )
+    means, partial, diverged, seeds = _estimates(values, rows, layout.spread)
     theirs = {max(key): (key, paper.value) for key, paper in found.paper_values.items()}
     paper = {
         line: theirs[last][1]
@@ -127,7 +130,7 @@ def plot_of(layout: Layout, found: RunValues) -> ResultPlot:
         heading(layout, layout.panels, p): {names[one]: curves[p + one] for one in lines if p + one in curves}
         for p in panels
     }
-    note = " ".join(remark for remark, holds in remarks.items() if holds) + found.exploratory_note(rows.max(axis=1))
+    note = " ".join(remark for remark, holds in remarks.items() if holds) + found.origin_note(rows.max(axis=1))
     return ResultPlot(layout, titled, [*names.values()], [*map(layout.word, categories)], note, rows)
 
 
@@ -150,22 +153,24 @@ def thin(points: Numbers, stretches: int, logx: bool = False) -> Numbers:
 
 
 def _estimates(
-    selections: list[Selection], rows: NDArray[np.intp], spread: str
+    values: Values, rows: NDArray[np.intp], spread: str
 ) -> tuple[Numbers, NDArray[np.bool_], NDArray[np.bool_], int]:
     """For each point its mean and band, whether some seed lacks it, and whether one diverged; and the seeds' count."""
     from scipy.special import stdtrit
 
-    values, numbers = selections[0].values, np.concatenate([selection.numbers for selection in selections])
+    numbers, there = values.number[rows], rows >= 0
     once = np.array([job.receipt.once for job in values.jobs])[values.job[rows.max(axis=1)]]
-    count = rows.shape[1]
+    count = there.sum(axis=1)
     with np.errstate(all="ignore"):
-        mean = np.where(once, numbers[:, 0], numbers.mean(axis=1))
-        width = numbers.std(axis=1, ddof=1) if count > 1 else np.full(len(rows), np.nan)
+        mean = numbers.sum(axis=1, where=there) / count
+        width = np.sqrt(((numbers - mean[:, None]) ** 2).sum(axis=1, where=there) / (count - 1))
         width *= 1 if spread == "std" else stdtrit(count - 1, 0.975) / np.sqrt(count)
     width[~np.isfinite(width)] = np.nan
-    diverged = (np.isnan(numbers) & (rows >= 0)).any(axis=1)
-    partial = (rows < 0).any(axis=1) & ~once & ~diverged
-    return np.column_stack([mean, mean - width, mean + width]), partial, diverged, 1 if once.all() else count
+    diverged = (np.isnan(numbers) & there).any(axis=1)
+    partial = (count < len(values.seeds)) & ~once & ~diverged
+    mean[partial] = np.nan
+    seeds = int(count.max()) if once.all() else len(values.seeds)
+    return np.column_stack([mean, mean - width, mean + width]), partial, diverged, seeds
 
 
 def _completed(layout: Layout, values: Values) -> Layout:

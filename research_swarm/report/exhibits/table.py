@@ -121,12 +121,12 @@ def table_of(layout: Layout, found: RunValues, *, only: str = "") -> ResultTable
         return Entry(one.metric, found.show(selector, at, one), found.paper_values.get(key), verdicts)
 
     entries = [[entry(*series[r + c]) if r + c in series else Entry() for c in columns] for r in rows]
-    seeds = 0 if all(one.once for _, _, one in series.values()) else len(found.results.seeds)
+    seeds = found.seeds_behind(one for _, _, one in series.values())
     cells, note = print_entries(entries, seeds, layout.format, layout.spread)
     headings = [heading(layout, layout.columns, column) or layout.word(layout.selectors[0]) for column in columns]
     body = [([*map(layout.word, row)], own) for row, own in zip(rows, cells, strict=True)]
     keys = frozenset(tuple(one.rows) for _, _, one in series.values())
-    note += found.exploratory_note(key[0] for key in keys)
+    note += found.origin_note(key[0] for key in keys)
     return ResultTable(subject(layout), [*map(layout.word, layout.rows)], headings, body, note, keys)
 
 
@@ -146,13 +146,18 @@ def print_entries(
 
     whole = alike(every) and shared_format(means(every))
 
+    mixed = not all(_is_supplied(entry) for entry in every if isinstance(entry.ours, Metric))
+
     def column(own: Sequence[Entry]) -> Iterator[PrintedCell]:
         ours = spec or whole or (shared_format(means(own)) if alike(own) else "")
         for entry in own:
             differ = len(set(entry.verdicts.values())) > 1
             marks = list({f"{id} " * differ + MARKS[v]: v for id, v in entry.verdicts.items()}.items())
             paper = as_stated(entry.paper.value, ours) if entry.paper else ""
-            yield PrintedCell(entry, *_mean_and_spread(entry.ours, seeds, ours, spread), paper, marks)
+            mean, width = _mean_and_spread(entry.ours, seeds, ours, spread)
+            if mixed and _is_supplied(entry):
+                width = f"{width} (supplied)".strip()
+            yield PrintedCell(entry, mean, width, paper, marks)
 
     cells = [list(row) for row in zip(*(list(column(own)) for own in zip(*entries, strict=True)), strict=True)]
     width = "one standard deviation" if spread == "std" else "half the 95% interval"
@@ -161,6 +166,10 @@ def print_entries(
         f"{mark} {verdict}" for verdict, mark in MARKS.items() if any(verdict in e.verdicts.values() for e in every)
     ]
     return cells, note + (f" Under {', '.join(hypotheses)}: {', '.join(used)}." if used else "")
+
+
+def _is_supplied(entry: Entry) -> bool:
+    return isinstance(entry.ours, Metric) and entry.ours.supplied
 
 
 def _mean_and_spread(ours: Estimate | None, seeds: int, spec: str, spread: str) -> tuple[str, str]:
@@ -173,7 +182,7 @@ def _mean_and_spread(ours: Estimate | None, seeds: int, spec: str, spread: str) 
     if ours.low is None or ours.high is None:
         return mean, "(one job)" if seeds > 1 else ""
     width = stdev(v for v in values if v is not None) if spread == "std" else ours.high / 2 - ours.low / 2
-    fewer = f" ({len(values)} seeds)" if 0 < len(values) < seeds else ""
+    fewer = f" ({len(values)} seeds)" if 0 < len(values) != seeds else ""
     varies = width > 1e-12 * abs(ours.mean)
     return mean, (f"± {to_digits_of(mean, width)}" * varies + fewer).strip()
 

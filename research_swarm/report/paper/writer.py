@@ -117,6 +117,7 @@ class Writer(ABC):
         explored = any(map(self.sources.run_values.explored, filled.metrics))
         cited = "; ".join(dict.fromkeys(f"@{claim.partition('#')[0]}" for claim in filled.claims))
         words = filled.text + unit + " (planned)" * bool(filled.hypothesis and not filled.checked)
+        words += " (supplied)" * self.sources.run_values.supplied(placeholder, filled.metrics)
         words += " (stated, no receipt)" * filled.stated + links.EXPLORATORY * explored
         return self.text(words) + (cited and self.text(" ") + self.citation(cited))
 
@@ -136,13 +137,17 @@ class Writer(ABC):
             "title": self.all(manuscript.title.children),
             "byline": self.text(f"Written by AI agents · {time.strftime('%Y-%m-%d', time.gmtime(state.started_at))}"),
             "abstract": self.all(manuscript.abstract),
-            "notices": self.text(" ".join([AUTHORSHIP if self.facts.measured else _UNMEASURED, *notices])),
+            "notices": self.text(" ".join([AUTHORSHIP if self.facts.jobs.ran else _UNMEASURED, *notices])),
             "body": self.all(manuscript.body) + self._verdicts(),
         }
 
     def _verdicts(self) -> str:
         facts, results = self.facts, self.facts.results
-        seeds = f"Each experiment ran on {len(results.seeds)} seeds that the engine drew. " if results else ""
+        seeds = (
+            f"Each experiment ran on {len(results.seeds)} seeds that the engine drew. "
+            if results and facts.jobs.ran
+            else ""
+        )
         seeds += "".join(f"{note} " for note in (results.notes if results else ()))
         unsure = [c.title for c in self.sources.citables.values() if c.status not in ("", "verified")]
         words = (

@@ -11,6 +11,7 @@ from research_swarm.report.numbers import exact
 from research_swarm.store import files, handins
 from research_swarm.workflows.common.machine import machine
 from research_swarm.workflows.common.text import join, listed
+from research_swarm.workflows.reproduce import supplying
 from research_swarm.workflows.reproduce.results_briefs import stated, usable, verdicts
 
 _DATA_FILES_SHOWN = 30
@@ -79,6 +80,7 @@ def plan(context: Context) -> str:
         parts(context),
         listed("Claims that a hypothesis may cite", claims) or "There are no claims to cite.",
         data(context),
+        supplying.tables(context),
         limits(context),
     )
 
@@ -140,6 +142,11 @@ def experiment(context: Context) -> str:
             "The cells to be measured", (f"{key}: {_points(claim)}" for key, claim in tables.items() if claim.cells)
         ),
         listed("Choices, which each script must take from PARAMS and support in every value", choices),
+        listed(
+            "The engine itself reads these results of the user's. Write none of them; if the hypotheses need nothing "
+            'else, hand in {"experiments": []}',
+            (f"{one.name}: {', '.join(one.metrics)} from {one.file}" for one in (found.supplied if found else ())),
+        ),
         f"Seeds: {found.seeds}." if found else "",
         data(context),
         limits(context),

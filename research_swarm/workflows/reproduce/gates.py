@@ -51,6 +51,8 @@ def plan(context: Context) -> list[Section]:
     rows = [[r.id, r.text, r.source] for r in planned.requirements]
     images = [_crop(context, requirement.source) for requirement in planned.requirements]
     sections.append(Section(title="Requirements", columns=["Id", "Text", "Source"], rows=rows, images=images))
+    if rows := [[s.file, ", ".join(s.metrics), ", ".join(s.by), s.repeat or ""] for s in planned.supplied]:
+        sections.append(Section(title="Supplied results", columns=["File", "Metrics", "By", "Repeat"], rows=rows))
     if not planned.hypotheses:
         return [
             *sections,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from research_swarm.checks.calls_code import calls_code
 from research_swarm.checks.defect import DefectRun
@@ -26,6 +27,7 @@ from research_swarm.lab.values_file import write_values
 from research_swarm.store import files
 from research_swarm.workflows.reproduce.exploring import mark_history
 from research_swarm.workflows.reproduce.forecast import time_left
+from research_swarm.workflows.reproduce.supplying import restated, take_in
 
 QUICK_LIMIT_S = 120
 """For all the jobs of an agent's try together."""
@@ -68,7 +70,9 @@ def measure(context: Context) -> Measurement:
         return Measurement(skipped=f"{PLAN} is missing or invalid, so there is nothing to measure.")
     if (data := context.record(Prepared)).command and not data.key:
         return Measurement(skipped="The experiments cannot run until their data is there.")
-    return _try(context, experiments) if context.quick else _measure(context, plan, plan.seeds)
+    if context.quick:
+        return replace(_try(context, experiments), supplied=take_in(context, plan))
+    return _measure(context, plan, plan.seeds)
 
 
 def add_seeds(context: Context) -> Measurement | None:
@@ -133,12 +137,13 @@ def _try(context: Context, experiments: Sequence[Experiment]) -> Measurement:
 
 def _measure(context: Context, plan: Plan, count: int) -> Measurement:
     seeds, final = draw_seeds(context.run, count), context.last_attempt or context.record(DefectRun).confirmed
+    supplied = take_in(context, plan)
     with fresh_copy(context.workspace) as source, recorded_queue(context.lab, context.stage) as queue:
         jobs = planned_jobs(context, seeds, source)
         batch = Batch(queue, source, total=len(jobs))
-        batch.persists = final
+        batch.persists, batch.restated = final, restated(context)
         batch.run(job for job in jobs if all(one.once or one.seed == seeds[0] for one in with_needs([job])))
-        first = Measurement(jobs, dict(batch.results), seeds, final=final)
+        first = Measurement(jobs, dict(batch.results), seeds, final=final, supplied=supplied)
         if len(batch.results) == len(jobs):
             return first
         # A repair may supersede the receipts, so the other seeds wait for it, unless none can follow.
@@ -147,7 +152,7 @@ def _measure(context: Context, plan: Plan, count: int) -> Measurement:
         if batch.submitted:  # otherwise all may have receipts
             context.run.notice(time_left(jobs, batch.results, queue.places))
         batch.run(jobs)
-    return Measurement(jobs, batch.results, seeds, final=final)
+    return Measurement(jobs, batch.results, seeds, final=final, supplied=supplied)
 
 
 def _mark_unchecked(context: Context, hypothesis: Hypothesis, judged: Judged) -> None:

@@ -78,6 +78,10 @@ def usable(context: Context) -> str:
     printed = sources.printed_parts
     return join(
         listed("Placeholders for our results", ours),
+        listed(
+            'The user measured the values from these files, so do not call them ours. The engine marks each "supplied"',
+            (file.name for file in results.supplied),
+        ),
         _EXHIBITS.format(examples="\n".join(_examples(metrics))) if metrics else "",
         f"What the hypotheses ask, which the engine marks as planned: {', '.join(planned)}." if planned else "",
         listed("Placeholders for the papers' values", theirs),

@@ -27,7 +27,10 @@ def verdicts(context: Context) -> list[Section]:
     sections = [_section(f"{id}: {own.title}", own) for id, own in tables.items()]
     shown = {key for own in tables.values() for key in own.series}
     sections += [_section(m.table.title, m.table) for m in metrics if m.table and not m.table.series <= shown]
-    flat = [[name, table.with_interval(metric), str(len(metric.values))] for name, metric in results.metrics.items()]
+    flat = [
+        [name + " (supplied)" * one.supplied, table.with_interval(one), str(len(one.values))]
+        for name, one in results.metrics.items()
+    ]
     added = [one for one in sources.gallery.added_to("") if not isinstance(one.exhibit, ResultTable)]
     save_plots(run, drawn := list(plots(one.exhibit for one in added)))
     figures = [[f"{one.caption} {plot.note}", plot.path] for one, plot in zip(added, drawn, strict=True)]

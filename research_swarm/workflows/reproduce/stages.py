@@ -23,6 +23,7 @@ from research_swarm.checks.packages import packages
 from research_swarm.checks.plan_sources import plan_sources
 from research_swarm.checks.prepared_data import prepared_data
 from research_swarm.checks.review import finding_places, mandatory_findings, minor_findings, review_verdict
+from research_swarm.checks.supplied import supplied
 from research_swarm.contracts.handins import (
     CLAIMS,
     EXPERIMENTS,
@@ -82,7 +83,7 @@ def plan() -> Stage:
         roles={"planner": "plans"},
         requires=["plans/plan.md"],
         hand_ins={PLAN: Plan},
-        checks=[plan_sources, hypotheses, coverage, open_choices],
+        checks=[plan_sources, hypotheses, coverage, open_choices, supplied],
         show=gates.plan,
     )
 
@@ -177,4 +178,4 @@ def nothing_to_measure(context: Context) -> str | None:
     """Why the experiments are skipped, if they are."""
     if (planned := plan_of(context)) is None:
         return "There is no valid plan, so nothing was measured."
-    return None if planned.hypotheses else "The plan has no hypotheses, so nothing was measured."
+    return None if planned.hypotheses or planned.supplied else "The plan has no hypotheses, so nothing was measured."

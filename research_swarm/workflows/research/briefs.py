@@ -8,7 +8,7 @@ from research_swarm.engine.context import Context
 from research_swarm.store import files
 from research_swarm.workflows.common import evidence_briefs
 from research_swarm.workflows.common.text import join, listed
-from research_swarm.workflows.reproduce import briefs, results_briefs
+from research_swarm.workflows.reproduce import briefs, results_briefs, supplying
 from research_swarm.workflows.research import derived
 from research_swarm.workflows.research.checks import SURVEY
 
@@ -44,6 +44,7 @@ def hypotheses(context: Context) -> str:
         "asks for nothing measurable, as with a proof or an essay, give only `theoretical_propositions`.",
         listed("Claims that a hypothesis may cite", starmap(briefs.claim_line, claims_of(context).items())),
         briefs.data(context),
+        supplying.tables(context),
         briefs.limits(context),
     )
 
@@ -57,6 +58,7 @@ def design(context: Context) -> str:
         "anchor in a paper.",
         briefs.parts(context),
         briefs.data(context),
+        supplying.tables(context),
         briefs.limits(context),
     )
 

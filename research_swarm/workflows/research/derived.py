@@ -93,7 +93,7 @@ def gathered(context: Context) -> None:
             target = f"{folder}/{name.removeprefix(f'{folder}/')}"
             if any(files.is_under(a, [b]) for b in (*_RESERVED, *origins) for a, b in ((target, b), (b, target))):
                 target = f"{folder}/{receipt.id}/{name}"
-            if name != METRICS and not (receipt.by and name == ROWS):
+            if name != METRICS and receipt.command and not (receipt.by and name == ROWS):
                 origins[target] = path
                 files.write(context.workspace / target, files.regular_file(context.workspace, path).read_bytes())
     # results/ is the engine's, and no stage can own it as a whole.
