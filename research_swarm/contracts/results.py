@@ -75,6 +75,11 @@ class Receipt(Record):
         """What the job had in `PARAMS`."""
         return self.choices | self.params
 
+    @property
+    def is_file(self) -> bool:
+        """Whether it stands for a supplied file, and for no job."""
+        return bool(self.supplied) and not self.command
+
     def kind(self, metric: str = "") -> str:
         """As in `values.csv`."""
         return "supplied" if metric in self.supplied else "exploratory" if self.exploratory else "planned"

@@ -25,7 +25,7 @@ def rows_of(result: JobResult) -> Iterator[Row]:
     receipt = result.receipt
     if receipt.metrics:
         yield labels(receipt.point), receipt.metrics
-    if not receipt.command:  # a supplied file has all its repeats, whose numbers stand for seeds
+    if receipt.is_file:  # a supplied file has all its repeats, whose numbers stand for seeds
         yield from read_rows(result.outputs, {}, [*receipt.by, "seed"], resumed=False)
     elif receipt.by and not receipt.error:
         yield from read_rows(result.outputs, receipt.point, receipt.by, resumed=receipt.resumed)

@@ -43,13 +43,13 @@ def compute(
     failures = sorted((r for r in receipts if r.error), key=lambda r: -1 if r.once else values.seeds.index(r.seed))
     runs = Counter((receipt.experiment, describe(receipt.params)) for receipt in receipts if not receipt.once)
     flat = [name for receipt in every if not (receipt.params or receipt.varied) for name in receipt.metrics]
-    flat += [name for receipt in every if not (receipt.command or receipt.by) for name in receipt.supplied]
+    flat += [name for receipt in every if receipt.is_file and not receipt.by for name in receipt.supplied]
     selected = [name for hypothesis in hypotheses if not has_cells(hypothesis, claims) for name in hypothesis.metrics]
     failed = {receipt.seed for receipt in failures if rule.version > 1}
     figures = _figures(values.jobs, min(values.seeds, key=failed.__contains__)) if receipts else {}
     verdicts, partly = judge_all(hypotheses, planned, claims, rule), bool(failures) and rule.version > 1
     return Results(
-        experiments_executed=any(r.command for r in receipts)
+        experiments_executed=not all(r.is_file for r in receipts)
         and not failures
         and set(runs.values()) <= {len(values.seeds)},
         exit_code=(failures[0].exit_code or 1) if failures else 0,

@@ -57,7 +57,13 @@ def verdict_table(run: Run) -> Section:
             ours = f"{number(row.ours.mean)} vs {number(row.other.mean)}, difference {row.difference}"
         ours += f"; {row.tightest}" * bool(row.tightest)
         rows.append([f"{h.id} {h.text}", row.criterion, ours, row.qualified, " ".join([*row.notes, *waivers(h)])])
-    columns = ["Hypothesis", "Holds if", "Ours (95% interval)", "Verdict", "Notes"]
+    columns = [
+        "Hypothesis",
+        "Holds if",
+        f"{'Mean' if run.state.results.supplied else 'Ours'} (95% interval)",
+        "Verdict",
+        "Notes",
+    ]
     return Section(title="Verdicts", text=" ".join(run.state.results.notes), columns=columns, rows=rows)
 
 
