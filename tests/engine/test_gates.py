@@ -180,8 +180,8 @@ def test_rollback_changes_after_approval_and_another_round(swarm):
 
     (swarm.workspace / "code/unsaved.py").write_text("x = 1")
     receipts = sorted((swarm.workspace / "results/receipts").glob("*.json"))
-    for _ in range(2):
-        swarm.cli("rollback", "--to", "plan", code=0)
+    told = [swarm.cli("rollback", "--to", "plan", code=0).stdout for _ in range(2)]
+    assert "is kept as report.before-rollback-1.html" in told[0]
     assert list(swarm.statuses().values()) == ["approved"] * 2 + ["stale"] * 4
     assert not (swarm.workspace / "code").exists() and not (swarm.workspace / "results/results.json").exists()
     assert sorted(path.name for path in swarm.root.glob("report.[!e]*")) == [

@@ -1,6 +1,7 @@
 """The eight stages, on a small study with a paper, a file of the user's and a fetched page."""
 
 import json
+import re
 import shutil
 import tarfile
 from dataclasses import replace
@@ -159,6 +160,8 @@ def test_the_paper_has_the_results_and_owns_up(study):
     assert ledger["claim_coverage"][0]["quotes"] == {"S2#C1": "an error of 16.5%"}
     assert load(study, "artifacts/self_review.json")["verdicts"] == {"EH-01": "supported"}
     report = (study.root / "report.html").read_text()
+    assert "workspace/artifacts/paper.pdf" in report.partition("</header>")[0]
+    assert re.search(r"Paper +\S+/artifacts/paper.pdf", study.gates)
     assert ">verified</span>" in report and ">could not check</span>" in report
 
 

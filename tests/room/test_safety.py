@@ -92,8 +92,8 @@ def test_a_bad_start_names_the_cause_and_leaves_no_run(client, runs_dir, tmp_pat
     assert "did not arrive" in refusal(uploads=[str(tmp_path)])
     assert "budget" in refusal(budget=-1)
     assert client.post("uploads?name=..", content=b"x").status_code == 400
-    upload = client.post("uploads", params={"name": "../../notes.docx"}, content=b"x").json()
-    assert refusal(uploads=[upload]).startswith("notes.docx is not a kind of file that can be read")
+    upload = client.post("uploads", params={"name": "../../notes.xlsx"}, content=b"x").json()
+    assert refusal(uploads=[upload]).startswith("notes.xlsx is not a kind of file that can be read")
     assert not runs_dir.exists()
 
 
@@ -103,7 +103,7 @@ def test_a_bad_command_is_refused_and_changes_nothing(client, run):
         ({**APPROVE, "question": 4}, "not open"),
         ({**APPROVE, "choice": "yes"}, "takes one of"),
         ({**APPROVE, "choice": "revise", "text": " "}, "empty"),
-        ({"do": "revise", "text": "More"}, "no longer delivered"),
+        ({"do": "revise", "text": "More"}, "has moved on"),
         ({"do": "follow_up", "text": "More"}, "only a run of ask"),
         ({"do": "idea", "text": "More"}, "not a search"),
         ({"do": "stop"}, "not running"),

@@ -31,7 +31,7 @@ function part(run, section) {
   const { title, purpose, rows } = section;
   if (purpose === "summary") return h("blockquote.closing", { tabindex: 0 }, h("h2.unseen", title), text(section));
   if (section.kind === "figures") return h("section", h("h2", title), figures(run, section));
-  if (purpose === "files" && rows.length) return h("section", h("h2", title), fileList(run, rows));
+  if (purpose === "files" && section.columns[1] === "Bytes") return h("section", h("h2", title), fileList(run, rows));
   const listed = section.images.some(Boolean)
     ? besideCrops(run, section)
     : rows.length > 0 && table(section.columns, rows, section.formulas);

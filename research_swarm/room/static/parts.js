@@ -56,19 +56,20 @@ export function table(columns, rows, formulas = {}) {
     "div.scroll",
     { tabindex: 0 },
     h(
-      "table",
+      // On a phone, a table of sentences becomes a list of labelled records.
+      rows.some((row) => row.some((text) => text.length > 28 && /^\p{L}/u.test(text))) ? "table.wordy" : "table",
       h("thead", head),
       h(
         "tbody",
-        rows.map((row) => h("tr", kept(row).map((text) => cell(text, formulas)))),
+        rows.map((row) => h("tr", kept(row).map((text, index) => cell(text, kept(columns)[index], formulas)))),
       ),
     ),
   );
 }
 
-function cell(text, formulas) {
+function cell(text, column, formulas) {
   const tone = text.length < 30 && Object.keys(TONES).find((name) => TONES[name].test(text));
-  return h(text.length < 32 ? "td.short" : "td", tone ? h(`span.badge.${tone}`, text) : withFormulas(text, formulas));
+  return h(text.length < 32 ? "td.short" : "td", { "data-column": column }, tone ? h(`span.badge.${tone}`, text) : withFormulas(text, formulas));
 }
 
 /** Shows what `draw` makes of the answer, or the reason why there is none. */
