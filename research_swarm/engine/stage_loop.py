@@ -196,12 +196,11 @@ class StageLoop:
             shown = list(self.stage.show(context)) if self.stage.show else [_files(progress)]
         except Refusal:
             shown = [_files(progress)]
+        words = dict.fromkeys([progress.summary, *progress.second_looks])
         merges = any(section.purpose == "merge" for section in shown)  # then the only diff is the one to be merged
         sections = [
             *revision(self.run, self.stage.name, diff=not merges),
-            Section(
-                title="Closing words", purpose="summary", text="\n\n".join([progress.summary, *progress.second_looks])
-            ),
+            Section(title="Closing words", purpose="summary", text="\n\n".join(words)),
             *shown,
             _outcomes("Not checked", "unchecked", [o for o in progress.outcomes if o.status == "not checked"]),
             _outcomes("Failed checks", "failed", progress.problems),

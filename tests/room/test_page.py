@@ -124,3 +124,23 @@ def test_a_dropped_file_opens_the_form_and_a_refusal_keeps_what_was_typed(page, 
     expect(form.get_by_label("Objective")).to_have_value("Reproduce it")
     expect(form.get_by_role("listitem")).to_contain_text(["My Paper.pdf"])
     assert_accessible(page)
+
+
+def test_a_gate_shows_verdicts_then_curves_then_cells_and_hides_no_column(page, address, runs_dir):
+    row = ["H1 The error falls as the sketch grows", "error[m=16|64|256|1024|4096] falls", "contradicted", "Why " * 40]
+    sections = [
+        Section(title="Verdicts", columns=["Hypothesis", "Holds if", "Verdict", "Notes"], rows=[row]),
+        Section(title="Cells", columns=["m", "error"], rows=[["16", "0.3 ± 0.1 ✓"], ["64", "0.4 ± 0.1 ✗ (paper 0.1)"]]),
+        Section(title="Figures", kind="figures", columns=["Figure"], rows=[["Error by m"]], images=["plot.svg"]),
+    ]
+    with written_run(runs_dir, "run", *gate(*sections)) as run:
+        (run.workspace / "plot.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="90" height="30"/>')
+    page.goto(address)
+    expect(page.locator(".gate h2")).to_have_text(["Verdicts", "Figures", "Cells"])
+    expect(page.get_by_role("img", name="Error by m")).to_have_js_property("naturalWidth", 90)
+    expect(page.locator("td.bad")).to_have_text(["0.4 ± 0.1 ✗ (paper 0.1)"])
+    for width in (1280, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        expect(page.get_by_text("Why Why")).to_be_visible()
+        assert page.locator(".scroll").first.evaluate("table => table.scrollWidth <= table.clientWidth")
+        assert_accessible(page)

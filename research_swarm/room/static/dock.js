@@ -61,14 +61,19 @@ export function drawDock(run, place) {
   $("#send").ariaDisabled = !use.command;
   prompt.placeholder = use.hint;
   $("#about").hidden = !(use.stages?.length > 1);
-  show(picker, (use.stages ?? []).map((name) => h("option", { value: name, "data-key": name }, stageWord(name))));
+  show(
+    picker,
+    (use.stages ?? []).map((name) => h("option", { value: name, "data-key": name }, stageWord(name))),
+  );
   picker.value = use.stage ?? "";
   picker.onchange = () => {
     keep({ stage: picker.value, writtenAs: prompt.value ? changesTo(picker.value) : null });
     drawDock(run, place);
   };
   prompt.oninput = () => {
-    keep({ writtenAs: prompt.value ? (draft.writtenAs ?? (use.command?.question || use.stage ? use.label : null)) : null });
+    keep({
+      writtenAs: prompt.value ? (draft.writtenAs ?? (use.command?.question || use.stage ? use.label : null)) : null,
+    });
   };
   $("#composer").onsubmit = async (event) => {
     event.preventDefault();

@@ -21,7 +21,9 @@ export function files(body, run, item) {
   body.append(crumbs, content);
   const load = (listed = []) =>
     fetched(content, get(run.key, `browse/${path}`, { skip: listed.length }), (found) =>
-      found.kind === "folder" ? folder(run, path, [...listed, ...found.entries], found.more, load) : file(run, path, found),
+      found.kind === "folder"
+        ? folder(run, path, [...listed, ...found.entries], found.more, load)
+        : file(run, path, found),
     );
   // Once a stage, which is when files are handed in.
   let shown;
@@ -37,12 +39,21 @@ const spelled = (name) => exposed(name).replaceAll("\n", "\\n");
 function folder(run, path, entries, more, loadAfter) {
   const entry = ({ name, folder, size, withheld }) => {
     const href = link(run.key, "files", `${path}/${name}`);
-    const words = [h("span", spelled(name)), " ", h("small", withheld ? `${spelled(withheld)}, not opened` : bytes(size))];
-    return h("li", { "data-key": name }, withheld ? h("p", words) : h("a", { href }, folder ? h("b", `${spelled(name)}/`) : words));
+    const words = [
+      h("span", spelled(name)),
+      " ",
+      h("small", withheld ? `${spelled(withheld)}, not opened` : bytes(size)),
+    ];
+    return h(
+      "li",
+      { "data-key": name },
+      withheld ? h("p", words) : h("a", { href }, folder ? h("b", `${spelled(name)}/`) : words),
+    );
   };
   return [
     entries.length ? h("ul.folder", entries.map(entry)) : h("p.quiet", "This folder is empty."),
-    more > 0 && h("button", { type: "button", onclick: () => loadAfter(entries) }, `Show more: ${count(more, "file")} to go`),
+    more > 0 &&
+      h("button", { type: "button", onclick: () => loadAfter(entries) }, `Show more: ${count(more, "file")} to go`),
   ];
 }
 

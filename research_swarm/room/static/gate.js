@@ -7,8 +7,15 @@ import { address, get } from "./server.js";
 
 export function gate(body, run, question) {
   fetched(body, get(run.key, `gates/${question}`), (sections) =>
-    sections.toSorted((one, other) => rank(one) - rank(other)).map((section) => part(run, section)),
+    ordered(sections).map((section) => part(run, section)),
   );
+}
+
+/** Curves follow the first table, which has the verdicts, so that the other tables do not bury them. */
+function ordered(sections) {
+  const first = sections.find(({ purpose, rows }) => purpose === "content" && rows.length);
+  const place = (section) => rank(section) - (section === first ? 0.6 : section.kind === "figures" ? 0.3 : 0);
+  return sections.toSorted((one, other) => place(one) - place(other));
 }
 
 /** The parts of the objective, and what covers each. */
@@ -54,7 +61,10 @@ function text(section) {
 
 function fileList(run, rows) {
   const entry = ([name, size]) =>
-    h("li", h("a", { href: link(run.key, "files", `workspace/${name}`) }, h("span", name), " ", h("small", `${size} B`)));
+    h(
+      "li",
+      h("a", { href: link(run.key, "files", `workspace/${name}`) }, h("span", name), " ", h("small", `${size} B`)),
+    );
   return h("ul.folder", rows.map(entry));
 }
 

@@ -36,11 +36,15 @@ export function drawHead(run) {
   );
 }
 
-const progress = ({ label, done, total }) =>
-  [h("progress", { value: done, max: total, "aria-label": label }), `${label}: ${done} of ${total}`];
+const progress = ({ label, done, total }) => [
+  h("progress", { value: done, max: total, "aria-label": label }),
+  `${label}: ${done} of ${total}`,
+];
 
 function stage({ name, status, attempts }) {
-  const note = ["stale", "skipped", "failed", "stopped"].includes(status) ? status : attempts > 1 && `${attempts} attempts`;
+  const note = ["stale", "skipped", "failed", "stopped"].includes(status)
+    ? status
+    : attempts > 1 && `${attempts} attempts`;
   return h(
     `li.${status}.${tone(status)}`,
     { "data-key": name, "aria-current": ["running", "human_review"].includes(status) && "step" },
@@ -98,7 +102,11 @@ const wayBack = (run) => run.stages.filter(({ approved, undoes }) => approved &&
 
 async function rollBack(run) {
   const option = ({ name, undoes }) =>
-    h("option", { value: name }, `${stageWord(name)}: undoes ${listed(undoes.map((other) => (other === name ? "your edits" : stageWord(other))))}`);
+    h(
+      "option",
+      { value: name },
+      `${stageWord(name)}: undoes ${listed(undoes.map((other) => (other === name ? "your edits" : stageWord(other))))}`,
+    );
   const given = await confirm(
     "Roll back",
     h("p", "The workspace becomes what it was when this stage was approved. What is replaced stays in a snapshot."),

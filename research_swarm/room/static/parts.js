@@ -46,30 +46,28 @@ export const withFormulas = (text, formulas) =>
   Object.hasOwn(formulas, text) ? formulas[text].map((part) => grow(part, null)) : text;
 
 export function table(columns, rows, formulas = {}) {
-  const filled = columns.map((_, index) => rows.some((row) => row[index]));
-  const kept = (cells) => cells.filter((_, index) => filled[index]);
-  const head = h(
-    "tr",
-    kept(columns).map((name) => h("th", { scope: "col" }, name)),
-  );
-  return h(
-    "div.scroll",
-    { tabindex: 0 },
+  // Notes are long and rare, so they stand under their row and take no room from the others.
+  const notes = columns.indexOf("Notes");
+  const kept = [...columns.keys()].filter((index) => index !== notes && rows.some((row) => row[index]));
+  const head = kept.map((index) => h("th", { scope: "col" }, columns[index]));
+  const line = (row) => [
     h(
-      // On a phone, a table of sentences becomes a list of labelled records.
-      rows.some((row) => row.some((text) => text.length > 28 && /^\p{L}/u.test(text))) ? "table.wordy" : "table",
-      h("thead", head),
-      h(
-        "tbody",
-        rows.map((row) => h("tr", kept(row).map((text, index) => cell(text, kept(columns)[index], formulas)))),
-      ),
+      "tr",
+      kept.map((index) => cell(row[index] ?? "", columns[index], formulas)),
     ),
-  );
+    row[notes] && h("tr.note", h("td", { colspan: kept.length }, withFormulas(row[notes], formulas))),
+  ];
+  // On a phone, a table of sentences becomes a list of labelled records.
+  const wordy = rows.some((row) => kept.some((index) => /^\p{L}.{28}/u.test(row[index])));
+  const made = h(wordy ? "table.wordy" : "table", h("thead", h("tr", head)), h("tbody", rows.map(line)));
+  return h("div.scroll", { tabindex: 0 }, made);
 }
 
 function cell(text, column, formulas) {
   const tone = text.length < 30 && Object.keys(TONES).find((name) => TONES[name].test(text));
-  return h(text.length < 32 ? "td.short" : "td", { "data-column": column }, tone ? h(`span.badge.${tone}`, text) : withFormulas(text, formulas));
+  const mark = { "✗": "bad", "?": "unsure" }[text.match(/^(?:[-+]?\d|diverged|–).*? ([✗?])(?: |$)/)?.[1]] ?? "";
+  const content = tone ? h(`span.badge.${tone}`, text) : withFormulas(text, formulas);
+  return h(`td.${text.length < 24 ? "short" : ""}.${mark}`, { "data-column": column }, content);
 }
 
 /** Shows what `draw` makes of the answer, or the reason why there is none. */

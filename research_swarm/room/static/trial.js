@@ -34,7 +34,10 @@ function parts(run, trial) {
   const [first] = trial.runs;
   const source =
     (trial.images.length > 0 || Object.keys(trial.logs).length > 0) &&
-    h("p.quiet", `From its first execution, on seed ${first.seed}${first.error ? "" : `, which scored ${score(first.score)}`}:`);
+    h(
+      "p.quiet",
+      `From its first execution, on seed ${first.seed}${first.error ? "" : `, which scored ${score(first.score)}`}:`,
+    );
   const parameters = Object.entries(trial.params).map(([name, value]) => [name, JSON.stringify(value)]);
   const executions = trial.runs.map((each) => [each.purpose, String(each.seed), each.error ?? score(each.score)]);
   return [
