@@ -12,7 +12,7 @@ from research_swarm.engine.checking import run_checks
 from research_swarm.engine.context import Context
 from research_swarm.lab.lab import Lab
 from research_swarm.lab.sandbox import find_sandbox
-from research_swarm.papers import stored
+from research_swarm.papers import find_papers, ingest, stored
 from research_swarm.papers.labels import Reading
 from research_swarm.store import files
 from research_swarm.store.run import start
@@ -39,14 +39,18 @@ class Case:
 
 
 class Bench:
-    def __init__(self, folder, *projects, **settings):
+    def __init__(self, folder, *projects, paper=None, objective="Estimate the mean.", **settings):
         settings = Settings(**settings)
-        self.run = start(folder / "run", "Estimate the mean.", settings)
+        self.run = start(folder / "run", objective, settings)
         self.lab = Lab(self.run, sandbox())
         self.stages = {stage.name: stage for stage in reproduce(settings).stages}
         names = list(self.stages)
         self.run.journal.append(ev.StagesDeclared(after={name: names[:n][-1:] for n, name in enumerate(names)}))
-        self._add_paper()
+        if paper:
+            ingest(find_papers([str(paper)], folder), self.run.workspace / "papers")
+        else:
+            self._add_paper()
+        self.run.record(["workspace/papers"])
         for project in projects:
             self.write(project)
 
@@ -56,7 +60,6 @@ class Bench:
         anchors = [Anchor(id="eq-1", page=1), Anchor(id="table-1", page=2, image="table-1.png")]
         paper = stored.write(Reading(title="Averages", pages=PAGES, anchors=anchors, pages_without_text=[3]), folder)
         stored.save(paper.model_copy(update={"id": "mean"}), folder)
-        self.run.record(["workspace/papers"])
 
     def write(self, project):
         for name, content in project.items():
