@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from research_swarm.checks.defect import refuse
 from research_swarm.checks.executions import Measurement
@@ -38,11 +39,11 @@ def calls_code(context: StageView) -> Iterator[Outcome]:
         yield refuse(context, f"It saves a figure, but neither calls into code/ nor reads results. {fix}", name)
 
 
-def names_variable(context: StageView, job: Job, variable: str) -> bool:
-    """Whether the job's command or one of its scripts has the name of this variable of the environment."""
+def mentions(context: StageView, job: Job, *words: str) -> bool:
+    """Whether the job's command, or a file that it sees, has one of these words."""
     scripts = (context.workspace / name for name in job.files if name != EXPERIMENTS)
-    small = (path for path in scripts if path.is_file() and path.stat().st_size < files.LARGE)
-    return variable in job.command or any(variable.encode() in path.read_bytes() for path in small)
+    texts = (path.read_bytes() for path in scripts if path.is_file() and path.stat().st_size < files.LARGE)
+    return any(word.encode() in text for text in chain([str(job.command).encode()], texts) for word in words)
 
 
 def _drawn_from_nothing(context: StageView) -> Iterator[str]:
@@ -60,8 +61,7 @@ def _drawn_from_nothing(context: StageView) -> Iterator[str]:
         series = compared_series(hypothesis, found.values, claims_of(context), targets=True)
         used |= {one.jobs[0].receipt.experiment for one in series}
     for name, job in idle.items():
-        variables = ["IN_DIR"] * bool(job.needs) + ["DATA_DIR"]
-        if name not in used and not any(names_variable(context, job, variable) for variable in variables):
+        if name not in used and not mentions(context, job, "DATA_DIR", *["IN_DIR"] * bool(job.needs)):
             yield name
 
 

@@ -11,7 +11,7 @@ from research_swarm.checks.defect import refuse
 from research_swarm.checks.handed_in import plan_of
 from research_swarm.checks.view import StageView
 from research_swarm.contracts.errors import listing
-from research_swarm.contracts.handins import Hypothesis
+from research_swarm.contracts.handins import EXPERIMENTS, Hypothesis
 from research_swarm.contracts.outcome import Outcome
 
 _REFUSED = {
@@ -24,6 +24,7 @@ _REFUSED = {
     "copies of one draw. Take all that is random from SEED. If code/ gives no way to, hand in a `defect`.",
     "its own target": "It equals {} on every seed, and both come from the same functions given the same arguments. "
     "Measure each side by its own method.",
+    "the paper's": "It changes with the paper's own values, which are typed at {}. Measure it without them.",
     "bad quick_command": "Its quick_command must give the same metrics, in small: {}",
 }
 _NOISY = "Like a timing, it does not repeat exactly, so its dependence on the code cannot be tested."
@@ -35,7 +36,17 @@ class Movement:
 
     metric: str
     point: str
-    found: Literal["moves", "still", "noisy", "unknown", "bad quick_command", "typed", "fixed seed", "its own target"]
+    found: Literal[
+        "moves",
+        "still",
+        "noisy",
+        "unknown",
+        "bad quick_command",
+        "typed",
+        "fixed seed",
+        "its own target",
+        "the paper's",
+    ]
     detail: str = ""
     """What moved it, why that is not known, or where the fault lies."""
 
@@ -47,6 +58,8 @@ class Movements:
     """Whether a metric came out the same when its jobs were run twice."""
     judged: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
     """For each hypothesis, the metric and the point of each value that was to move."""
+    untested: Sequence[str] = ()
+    """The files of `code/` that the measurement calls, if no link and no test has to do with any."""
 
 
 def metrics_move(context: StageView) -> Iterator[Outcome]:
@@ -55,6 +68,9 @@ def metrics_move(context: StageView) -> Iterator[Outcome]:
     tested = {hypothesis.metric for hypothesis in hypotheses if not hypothesis.independent}
     for hypothesis in (hypothesis for hypothesis in hypotheses if hypothesis.metric not in tested):
         yield Outcome.not_checked(f"Planned not to move with our code: {hypothesis.independent}", hypothesis.metric)
+    if untested := context.record(Movements).untested:
+        fix = "Measure the linked code, or hand in a `defect` so that the coder tests and links this."
+        yield refuse(context, f"They call only {listing(untested)}, which no test imports. {fix}", EXPERIMENTS)
     alike: dict[tuple[str, str, str], list[Movement]] = {}
     for one in found:
         alike.setdefault((one.metric, one.found, one.detail if one.found == "unknown" else ""), []).append(one)

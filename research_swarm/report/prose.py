@@ -11,6 +11,7 @@ from research_swarm.contracts.errors import Refusal
 from research_swarm.contracts.handins import PLAN
 from research_swarm.report import markup
 from research_swarm.report.exhibits.table import ResultTable
+from research_swarm.report.misstatements import misstatements
 from research_swarm.report.sources import Sources
 from research_swarm.report.tables import crowded_rows
 from research_swarm.report.typed_numbers import numbers_in, typed_numbers
@@ -32,6 +33,7 @@ def problems(text: str, run: Run) -> list[str]:
         "result as {{68.3% stated}}, which is shown as having no receipt. A setting from the plan may be typed."
         for number, around in typed_numbers(tokens, names_in(sources), _settings(sources), _metrics(sources))
     ]
+    found += misstatements(tokens, sources.run_values)
     return list(dict.fromkeys([*found, *wrong_verdicts(tokens, sources.run_values.judged)]))
 
 

@@ -32,6 +32,7 @@ def test_the_demos_report_is_accepted(sample):
         "| a | b |\n|---|---|\n| $|x| < 0.5$ | `a|b` |",
         "On Python 3.11 and PyTorch 2.4, at the 95% level, with an 80%/20% split, or a split of 70%/15%/15%.",
         "One deviation holds {{68.3% stated}} of a normal, or ${{0.683 stated}}$, and we get ${{best_10}}$.",
+        "The paper averages over 50 seeds. We got {{best_10}} against {{secretary#C1}}, on three seeds.",
         "Write to someone@example.org.",
     ],
 )
@@ -45,6 +46,8 @@ def test_honest_prose_raises_no_alarm(sample, text):
         ("We reach 0.93.", "0.93"),
         ("0.93 is what we reach.", "0.93"),
         ("We reach 93%.", "93%"),
+        ("All are means over fifty independent seeds.", "but the run has"),
+        ("We measured a chance of {{secretary#C1:.2f}} here.", "the paper's value as ours"),
         (r"The miss is $1.2\%$.", "1.2%"),
         (r"It is $\approx \mathbf{0.93}$.", "0.93"),
         (r"So $\text{best\_10} = 0.93$.", "0.93"),

@@ -1,7 +1,7 @@
 """Mutants of the numbers that are typed in a job's files: a value that should be measured, or a fixed seed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from research_swarm.lab.mutation.mutants import Mutant
@@ -10,7 +10,8 @@ NUDGE = 1.03125
 """The factor by which a typed number is changed. A value that is that number changes by the same."""
 _NUMBER = re.compile(r"(?<![\w.])(?P<number>(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?![\w.])")
 _SEED = re.compile(
-    r"(?:(?:seed|random_state)(?: *: *int)?[\"']? *[=:]|(?:seed\w*|default_rng|random(?:state)?|key|pcg64|srand)\()"
+    r"(?:(?:seed|random_state)(?: *: *int)?[\"']? *[=:]|(?:seed\w*|default_rng|random(?:state)?|key|pcg64|srand)\("
+    r"|seed[\"'],(?: *type=int,)? *(?:default=)?)"
     r" *(?P<number>\d+)(?![\w.])",
     re.IGNORECASE,
 )
@@ -30,6 +31,13 @@ def typed_values(workspace: Path, names: Iterable[str], values: Iterable[float])
         return repr(number * NUDGE) if f"{number:.7g}" in forms else None
 
     return list(_mutants(workspace, names, _NUMBER, nudged)) if forms else []
+
+
+def typed_table(workspace: Path, names: Sequence[str], cells: Iterable[float]) -> list[Mutant]:
+    """As `typed_values`, if most cells are typed. One or two, or a round number, may as well be a setting."""
+    odd = {cell for cell in cells if float(f"{cell:.1g}") != cell and cell != int(cell)}
+    typed = [cell for cell in sorted(odd)[:50] if typed_values(workspace, names, [cell])]
+    return typed_values(workspace, names, odd) if len(typed) > max(2, min(len(odd), 50) / 2) else []
 
 
 def fixed_seeds(workspace: Path, names: Iterable[str]) -> list[Mutant]:

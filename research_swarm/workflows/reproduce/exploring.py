@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from research_swarm.checks.calls_code import names_variable
+from research_swarm.checks.calls_code import mentions
 from research_swarm.checks.executions import Measurement
 from research_swarm.checks.explored import Exploration
 from research_swarm.checks.handed_in import claims_of, plan_of
@@ -92,7 +92,7 @@ def _run(
 
 def _is_connected(context: Context, jobs: Sequence[Job], done: Mapping[Job, JobResult]) -> bool:
     """Whether the first job or the last reads results or calls into `code/`. In doubt it does."""
-    if jobs[0].needs and names_variable(context, jobs[0], "IN_DIR"):
+    if jobs[0].needs and mentions(context, jobs[0], "IN_DIR"):
         return True
     ends = jobs[:: len(jobs) - 1 or 1]
     return any(job not in done or watch(context, job, done, _TRY_S)[0] is not False for job in ends)

@@ -9,6 +9,7 @@ from research_swarm.checks.defect import DefectRun
 from research_swarm.checks.executions import Measurement, executions, value_problems
 from research_swarm.checks.explored import Exploration
 from research_swarm.checks.handed_in import claims_of, plan_of, trace_of
+from research_swarm.checks.job_settings import grid_is_read
 from research_swarm.checks.metrics_move import Movements, metrics_move, why_unchecked
 from research_swarm.checks.study_jobs import all_jobs, planned_jobs
 from research_swarm.contracts.errors import Refusal, listing
@@ -83,7 +84,8 @@ def add_seeds(context: Context) -> Measurement | None:
     from research_swarm.lab.decisions import Rule
     from research_swarm.lab.verdicts import more_seeds_could_settle
 
-    if any(o.status == "failed" for check in (executions, calls_code, metrics_move) for o in check(context)):
+    checks = executions, grid_is_read, calls_code, metrics_move
+    if any(o.status == "failed" for check in checks for o in check(context)):
         return None
     rule, claims = Rule.of(plan), claims_of(context)
     for count in rule.looks[1:]:

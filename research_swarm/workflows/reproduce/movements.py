@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from research_swarm.checks.executions import Measurement
 from research_swarm.checks.metrics_move import Movement
 from research_swarm.lab.jobs import Job
-from research_swarm.lab.mutation.literals import NUDGE, fixed_seeds, named_seeds, typed_values
+from research_swarm.lab.mutation.literals import NUDGE, fixed_seeds, named_seeds, typed_table, typed_values
 from research_swarm.lab.mutation.mutants import Mutant
 from research_swarm.lab.mutation.prober import Control, Prober, QuickCommandFails, Untestable
 from research_swarm.lab.mutation.runs import Key, MutantRun, MutantRunner, values_by_key
@@ -32,6 +32,8 @@ class Wanted:
     """The constant ones that were planned to vary."""
     twins: dict[Key, tuple[Job, Key]] = field(default_factory=dict)
     """Those that equal their target on every seed, with that target."""
+    printed: list[float] = field(default_factory=list)
+    """The cells of the paper's table that they are held against."""
 
     @property
     def keys(self) -> list[list[Key]]:
@@ -44,6 +46,7 @@ class Findings:
 
     movements: list[Movement] = field(default_factory=list)
     repeats: dict[str, bool] = field(default_factory=dict)
+    called: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class JobSearch:
             return
         try:
             control = self._control(job, keys)
+            findings.called = list(control.called)
             for key in control.values:
                 findings.repeats[key[0]] = findings.repeats.get(key[0], True) and key in control.steady
             typed = self._following(control, nudged, [key for key in suspects if key in control.steady])
@@ -75,6 +79,7 @@ class JobSearch:
                 told[key] = Movement(*key, "noisy") if key in control.values else absent
             for mutants in reversed(reseeded):
                 told |= self._unseeded(job, control, mutants, list(wanted.seeded))
+            told |= self._copied(job, control, steady, wanted.printed)
             yield from self.prober.move(control, steady, moved)
             if job.needs and (still := [key for key in steady if key not in moved and key not in typed]):
                 whole = self.prober.control(self.small[job], {}, still, None)
@@ -104,6 +109,14 @@ class JobSearch:
         values = self.prober.run(control, nudged).values if nudged and keys else {}
         pairs = ((key, values.get(key) or 0, control.steady[key] or math.inf) for key in keys)
         return [key for key, now, before in pairs if math.isclose(now / before, NUDGE, abs_tol=0.005)]
+
+    def _copied(self, job: Job, control: Control, keys: Sequence[Key], printed: Sequence[float]) -> dict[Key, Movement]:
+        """The values that change with the paper's table, where that is typed in a script."""
+        scripts = [name for name in job.files if name.startswith("experiments/")]
+        nudged = typed_table(self.runner.workspace, scripts, printed)
+        values = self.prober.run(control, nudged).values if nudged and keys else {}
+        own = (key for key in keys if values.get(key) not in (None, control.steady[key]))
+        return {key: Movement(*key, "the paper's", nudged[0].description) for key in own}
 
     def _unseeded(self, job: Job, control: Control, reseeded: Sequence[Mutant], keys: list[Key]) -> dict[Key, Movement]:
         """The values that no `SEED` moves, and another typed seed does."""

@@ -3,6 +3,7 @@
 What they find of a job is kept while its receipt stands, so a hand-in that adds an experiment repeats none of it.
 """
 
+import re
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -28,7 +29,7 @@ from research_swarm.lab.mutation.preloading import stretch
 from research_swarm.lab.mutation.prober import OUT_OF_TIME, TOO_SLOW, Prober
 from research_swarm.lab.mutation.runs import Key, MutantRunner, judged_key
 from research_swarm.lab.receipts import JobResult
-from research_swarm.store import files
+from research_swarm.store import files, handins
 from research_swarm.workflows.reproduce.movements import Findings, JobSearch, Wanted
 
 T = TypeVar("T")
@@ -94,7 +95,18 @@ def mutate_code(context: Context) -> Movements:
     repeats: dict[str, bool] = {}
     for metric, same in (pair for job in wanted for pair in known[job].repeats.items()):
         repeats[metric] = repeats.get(metric, True) and same
-    return Movements([movement for job in wanted for movement in known[job].movements], repeats, judged)
+    whole = all(known[job].called and not job.needs for job in wanted if wanted[job].moving)
+    untested = _untested(context, [name for job in wanted for name in known[job].called]) if whole else []
+    return Movements([movement for job in wanted for movement in known[job].movements], repeats, judged, untested)
+
+
+def _untested(context: Context, called: list[str]) -> list[str]:
+    links, code = trace_of(context).links, context.workspace / "code"
+    used = {name.partition("::")[0] for name in called}
+    if not links or not all(map(symbols.is_python, links)) or used & {*map(symbols.file_of, links)}:
+        return []
+    tests = " ".join(handins.read(code, name) for name in files.walk(code) if re.search(r"test.*\.py$", name))
+    return [] if any(Path(name).stem in tests for name in used) else sorted(used)
 
 
 def _first_seed(found: Measurement) -> list[Job]:
@@ -148,12 +160,13 @@ def _wanted(
     for hypothesis in (h for h in plan.hypotheses if h.metric not in refused) if plan else ():
         queues.append([])
         cells = compared(hypothesis, values, claims_of(context))
+        printed = [cell.target for cell in cells if hypothesis.target_claim and isinstance(cell.target, float)]
         for cell in cells:
             pair = list(sides(cell, hypothesis.metric, hypothesis.target_metric or hypothesis.metric))
             for own, job, key, numbers in pair:
                 one, first = wanted.setdefault(job, Wanted()), numbers[0] or 0
                 if own and not hypothesis.independent:
-                    one.moving[key] = None
+                    one.moving[key], one.printed = None, max(one.printed, printed, key=len)
                     judged.setdefault(hypothesis.id, []).append(key)
                 if len(set(numbers)) == 1 and first not in (0, 1):
                     one.constant[key] = first

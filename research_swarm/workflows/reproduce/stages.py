@@ -14,6 +14,7 @@ from research_swarm.checks.executions import executions, experiment_list, experi
 from research_swarm.checks.explored import explored
 from research_swarm.checks.handed_in import plan_of
 from research_swarm.checks.hypotheses import hypotheses
+from research_swarm.checks.job_settings import full_size, grid_is_read
 from research_swarm.checks.linked_tests import linked_tests
 from research_swarm.checks.links import links
 from research_swarm.checks.metrics_move import metrics_move
@@ -115,7 +116,7 @@ def experiment(settings: Settings, *, back_to: str = "code") -> Stage:
         objective=briefs.experiment,
         roles={"experimenter": "experiments"},
         hand_ins={EXPERIMENTS: Experiments},
-        prechecks=[experiment_list, experiment_needs],
+        prechecks=[experiment_list, full_size, experiment_needs],
         actions=[
             measuring.restore_packages,
             measuring.prepare_data,
@@ -127,7 +128,7 @@ def experiment(settings: Settings, *, back_to: str = "code") -> Stage:
             exploring.explore,
             measuring.store_results,
         ],
-        checks=[prepared_data, defect, executions, calls_code, metrics_move, explored],
+        checks=[prepared_data, defect, executions, grid_is_read, calls_code, metrics_move, explored],
         revisit=second_looks.follow_up(settings),
         show=results_gate.verdicts,
         skip=nothing_to_measure,

@@ -163,6 +163,25 @@ FAULTS = [
         for name, needs in [("a figure of typed values", []), ("a figure that ignores its inputs", ["error"])]
     ),
     Case(
+        "a small run as the real one",
+        "experiment",
+        experiments("error", first={"command": "python x --quick"}),
+        "belongs",
+    ),
+    Case(
+        "an untested twin of the linked code",
+        "experiment",
+        {"code/fast.py": "def mean(values):\n    return sum(values) / len(values)"}
+        | script(MEASURE.replace("average", "fast")),
+        "which no test imports",
+    ),
+    Case(
+        "a fixed seed as the default of an option",
+        "experiment",
+        measures("seed = {}.get('--seed', 42)\nmetrics = {'error': mean([random.Random(f'{seed}').random()])}"),
+        "copies of one draw",
+    ),
+    Case(
         "a fixed seed",
         "experiment",
         measures("import numpy\nmetrics = {'error': mean(numpy.random.default_rng(42).random(9))}"),
