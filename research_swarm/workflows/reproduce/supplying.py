@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache, partial
 
-from research_swarm.checks.calls_code import names_variable
+from research_swarm.checks.calls_code import mentions
 from research_swarm.checks.supplied import averages, rows_in, small_tables
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import Refusal
@@ -70,7 +70,7 @@ def restated(context: Context) -> Callable[[Job, Mapping[str, float | None]], di
 
     def find(job: Job, metrics: Mapping[str, float | None]) -> dict[str, SuppliedFile]:
         same = {name: file for name, value in metrics.items() if (file := known().get(label(value)))}
-        reads_data = same and names_variable(context, job, "DATA_DIR")
+        reads_data = same and mentions(context, job, "DATA_DIR")
         return {name: _file(context.run, file) for name, file in same.items()} if reads_data else {}
 
     return find
