@@ -6,14 +6,18 @@ Run as `python -m benchmarks.verdicts [STUDIES]`. Each figure stands beside that
 import math
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from research_swarm.contracts.handins import Hypothesis
-from research_swarm.contracts.results import Judged
-from research_swarm.lab.decisions import Rule
-from research_swarm.lab.verdicts import judge, judge_all
+from research_swarm.contracts.results import Judged, Verdict
+from research_swarm.lab.comparisons import Comparison
+from research_swarm.lab.decisions import Decision, Rule
+from research_swarm.lab.values import Values
+from research_swarm.lab.verdicts import judge_all
 from tests.lab.made_up import flat, table
 
 Draw = Callable[[int], Any]
@@ -37,32 +41,36 @@ def show(what: str, shares: Sequence[Sequence[float]]) -> None:
     print(f"{what:<66}", *(f"{now:6.1%} ({plain:5.1%})" for now, plain in shares), sep="  ", flush=True)
 
 
+def decided(drawn: Any, hypothesis: Hypothesis, rules: Sequence[Rule]) -> list[Verdict]:
+    """The engine's own decision, without the search for the values and the notes."""
+    numbers, (values, series) = [float(value) for value in drawn], seeds_of(len(drawn))
+    comparison = Comparison({}, replace(series, values=numbers), float(hypothesis.target or 0))
+    return [Decision(hypothesis, comparison, values, rule, 1).verdict for rule in rules]
+
+
+@cache
+def seeds_of(count: int) -> tuple[Values, Any]:
+    return (values := flat(x=[0.0] * count)), values.one("x")
+
+
 def share(draw: Draw, seeds: int, hypothesis: Hypothesis, verdict: str = "supported") -> list[float]:
-    values, found = flat(x=[0.0] * seeds), []
-    for _ in range(STUDIES):
-        values.number[:] = draw(seeds)
-        found.append([judge(hypothesis, values, {}, rule).verdict == verdict for rule in RULES])
-    return list(np.mean(found, axis=0))
+    found = [decided(draw(seeds), hypothesis, RULES) for _ in range(STUDIES)]
+    return list(np.mean(np.array(found) == verdict, axis=0))
 
 
 def with_added_seeds(draw: Draw, first: int, hypothesis: Hypothesis) -> list[float]:
     """The plain t interval is looked at as often, with nothing allowed for it."""
-    looks = [*(n for n in (first, 2 * first, 4 * first, 8 * first) if n < 40), 40]
-    tables, found = [flat(x=[0.0] * n) for n in looks], []
-    for _ in range(STUDIES):
-        drawn = draw(40)
-        for values in tables:
-            values.number[:] = drawn[: len(values)]
-        for rule in (Rule(looks=looks), RULES[1]):
-            verdicts = (judge(hypothesis, values, {}, rule).verdict for values in tables)
-            found.append(next((one for one in verdicts if one != "inconclusive"), "") == "supported")
-    return list(np.reshape(found, (-1, 2)).mean(axis=0))
+    looks, found = [*(n for n in (first, 2 * first, 4 * first, 8 * first) if n < 40), 40], []
+    for drawn in (draw(40) for _ in range(STUDIES)):
+        verdicts = zip(*(decided(drawn[:n], hypothesis, (Rule(looks=looks), RULES[1])) for n in looks), strict=True)
+        found.append([next((one for one in own if one != "inconclusive"), "") == "supported" for own in verdicts])
+    return list(np.mean(found, axis=0))
 
 
 def twenty(seeds: int, each: bool, is_false: Callable[[list[Judged], Rule], bool]) -> list[float]:
     values, found = table({m: [0.0] * seeds for m in range(20)}, "m"), []
     hypotheses = [asks("less", 10, each=["m"])] if each else [asks("less", 10, metric=f"x[m={m}]") for m in range(20)]
-    for _ in range(STUDIES // 4):
+    for _ in range(STUDIES // 5):
         values.number[:] = rng.normal(10, 1, len(values))
         found.append([is_false(judge_all(hypotheses, values, {}, rule), rule) for rule in RULES])
     return list(np.mean(found, axis=0))

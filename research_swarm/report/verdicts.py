@@ -75,7 +75,7 @@ class Row:
             return ""
         relative = self.hypothesis.relative
         rounded = Context(2, ROUND_CEILING).create_decimal(f"{least * (100 if relative else 1):.12g}")
-        return f"meets ± {exact(float(rounded))}{'%' * relative}"
+        return f"would meet ± {exact(float(rounded))}{'%' * relative}"
 
     @property
     def readings(self) -> list[str]:

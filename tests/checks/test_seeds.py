@@ -62,4 +62,4 @@ def test_a_metric_that_was_not_checked_says_so_beside_its_verdict(project):
     bench = project(plan(seeds=4, tolerance=0.025), mutation_budget_s=0.001)
     assert refusals(bench.check("experiment")) == []
     (row,) = verdict_table(bench.run).rows
-    assert row[3] == "supported (metric not checked, weak test)" and "; meets ± 0.0" in row[2]
+    assert row[3] == "supported (metric not checked, weak test)" and "; would meet ± 0.0" in row[2]
