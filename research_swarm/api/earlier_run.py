@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import UserError
@@ -17,10 +18,11 @@ _WORK = ("summaries", "code", "experiments")
 """The agents' folders that are carried over. Plans, reviews and prose answer the earlier objective."""
 
 
-def same_workflow(earlier: Run) -> str | None:
-    """The earlier run's workflow, if `--workflow` could name it."""
-    name = earlier.state.settings.workflow
-    return name if name in BUILT_IN and not BUILT_IN[name].command else None
+def inherited(earlier: Run) -> dict[str, Any]:
+    """The settings that hold unless others are given: a built-in workflow, and what the code needs in order to run."""
+    settings = earlier.state.settings
+    offered = settings.workflow in BUILT_IN and not BUILT_IN[settings.workflow].command
+    return settings.model_dump(include={"python", "mounts", "hf_cache", *["workflow"] * offered}, exclude_defaults=True)
 
 
 def take_over(earlier: Run, folder: Path) -> list[ev.Event]:

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict, Unpack
 import anyio
 
 from research_swarm.api import commands, launch
-from research_swarm.api.earlier_run import same_workflow
+from research_swarm.api.earlier_run import inherited
 from research_swarm.api.result import Result
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.controllers import ControllerName
@@ -96,11 +96,11 @@ class RunOptions(Options, total=False):
 
 async def run_async(objective: str, **options: Unpack[RunOptions]) -> Result:
     """`run`, for asyncio. Cancelling it leaves a run that can be resumed."""
-    project, earlier, usual = Project.at(options.get("project")), None, None
+    project, earlier, usual = Project.at(options.get("project")), None, {}
     if "from_run" in options:
         with runs.find(_path(options.get("runs_dir")) or project.folder("output"), str(options["from_run"])) as found:
-            earlier, usual = found.root, same_workflow(found)
-    chosen = options.get("workflow", usual or "reproduce")
+            earlier, usual = found.root, inherited(found)
+    chosen = options.get("workflow", usual.get("workflow", "reproduce"))
     name = chosen if isinstance(chosen, str) else chosen.name
     if not isinstance(chosen, str) and name in BUILT_IN:
         raise UserError(f"The name {name!r} is a built-in workflow's, which `resume` would take for yours. Rename it.")
@@ -118,7 +118,7 @@ async def run_async(objective: str, **options: Unpack[RunOptions]) -> Result:
         launch.create,
         project,
         objective,
-        project.settings({**_changes(options, RunOptions), "workflow": name}),
+        project.settings({**usual, **_changes(options, RunOptions), "workflow": name}),
         inputs,
         workflow=None if isinstance(chosen, str) else chosen,
         runs_dir=_path(options.get("runs_dir")),

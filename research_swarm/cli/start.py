@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from research_swarm.api import commands, launch
-from research_swarm.api.earlier_run import same_workflow
+from research_swarm.api.earlier_run import inherited
 from research_swarm.cli import flags
 from research_swarm.cli.drive import drive
 from research_swarm.cli.finding import find_run, runs_dir
@@ -24,10 +24,10 @@ def start(project: Project, arguments: Namespace) -> int:
     if "resume_run" in given:
         arguments.run = arguments.resume_run
         return resume(project, arguments)
-    earlier, workflow = None, given.get("workflow")
+    earlier, settings = None, {}
     if "from_run" in given:
         with find(runs_dir(project, arguments), arguments.from_run) as run:
-            earlier, workflow = run.root, workflow or same_workflow(run)
+            earlier, settings = run.root, inherited(run)
     inputs = launch.Inputs(
         papers=given.get("papers", ()),
         week=given.get("week"),
@@ -38,7 +38,8 @@ def start(project: Project, arguments: Namespace) -> int:
         earlier=earlier,
     )
     objective = _objective(arguments, keyboard)
-    return begin(project, arguments, objective, inputs, {"workflow": workflow}, keyboard=keyboard)
+    settings |= {"workflow": given["workflow"]} if "workflow" in given else {}
+    return begin(project, arguments, objective, inputs, settings, keyboard=keyboard)
 
 
 def begin(

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from research_swarm.api.export.standalone import as_cell
+from research_swarm.lab.large_data import COPIED_BYTES
 from tests import small
 from tests.continuing.test_code import git
 from tests.harness import UNATTENDED, Swarm
@@ -35,7 +36,9 @@ FILES["experiments/experiments.json"] = json.dumps({"experiments": LIST})
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     with Swarm(tmp_path_factory.mktemp("export"), small.script_with("experiment", FILES)) as swarm:
-        swarm.start(*UNATTENDED, code=0)
+        with (swarm.folder / "large.bin").open("wb") as data:
+            data.truncate(COPIED_BYTES + 1)
+        swarm.start("--data", "large.bin", *UNATTENDED, code=0)
         swarm.cli("export", "run", "my study", code=0)
         yield swarm
 
@@ -68,6 +71,7 @@ def test_values_tables_and_pins(exported):
     assert "supported" in (root / "results/tables/1-verdicts.tex").read_text()
     pins = [line for line in (root / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
     assert f"pytest=={pytest.__version__}" in pins and all("==" in pin for pin in pins)
+    assert (root / "data/large.bin").readlink() == exported.folder / "large.bin" and not git(root, "ls-files", "data")
     assert not git(root, "status", "--porcelain") and str(exported.folder) not in (root / "README.md").read_text()
 
 

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from research_swarm.contracts.errors import Refusal
+from research_swarm.contracts.errors import Refusal, UserError
 from research_swarm.contracts.handins import REQUIREMENTS
 from research_swarm.lab.copies import SOURCES
 from research_swarm.lab.environment import Environment, parse_requirements
@@ -24,9 +24,12 @@ def pinned(run: Run, versions: Mapping[str, str]) -> list[str]:
 
     A run also sees the engine's packages, so its code may work with one that it does not list.
     """
-    environment = Environment(run.private / "env")
+    try:
+        environment = Environment(run.private / "env", run.state.settings.python)
+    except UserError:  # the user's environment is gone, and the receipts still have its versions
+        environment = Environment(run.private / "env")
     versions = versions or environment.packages()
-    found = reversed(list(distributions(path=[str(environment.site), *sys.path])))
+    found = reversed(list(distributions(path=[*map(str, [environment.site, *environment.base.sites])])))
     installed = {str(canonicalize_name(package.name)): package for package in found if package.name}
     listed = {str(canonicalize_name(one.name)): one for one in _listed(run)}
     imported = set(_imported(run))

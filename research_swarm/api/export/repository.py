@@ -15,7 +15,7 @@ from research_swarm.api.preflight import require_git
 from research_swarm.contracts import events as ev
 from research_swarm.contracts.errors import UserError, listing
 from research_swarm.contracts.handins import TRACE, Trace
-from research_swarm.lab import receipts
+from research_swarm.lab import large_data, receipts
 from research_swarm.lab.copies import SOURCES
 from research_swarm.lab.data import PREPARED, Prepared
 from research_swarm.lab.large_data import LISTING
@@ -92,6 +92,11 @@ def _lay_out(run: Run, jobs: list[JobResult], root: Path) -> list[str]:
     files.copy(run.root, ["data", LISTING], root)
     files.link_inside(root / "data", files.links(run.data))
     large = [name for name in files.walk(run.data) if (run.data / name).stat().st_size > MAX_COMMITTED_MB * 2**20]
+    for name, place in large_data.entries(linked).items() if (linked := run.state.data_linked) else ():
+        (root / "data").mkdir(exist_ok=True)
+        if not (root / "data" / name).exists():
+            (root / "data" / name).symlink_to(place)
+            large.append(name)
     uncommitted = sorted({f"data/{files.on_disk(run.data, name)}" for name in (*prepared.files, *large)})
     delivered = run.state.status == "completed"
     for name in files.walk(run.root, ["report.html", "workspace/artifacts/paper.pdf"]) if delivered else ():

@@ -154,7 +154,7 @@ class Writer(ABC):
             f"{facts.answer} {_history(facts)} {seeds}A hypothesis is supported if its whole 95% t interval meets it, "
             "contradicted if none of it does, and otherwise inconclusive. Skew, 0/1 outcomes and added seeds widen it."
         )
-        words = words if facts.rows else facts.answer
+        words = words if facts.rows or results else facts.answer
         rows = [["", "Hypothesis", "Mean (95% interval)", "Verdict"], *map(_verdict, facts.rows)]
         closing = f"To check this paper, run research-swarm verify on the run {facts.state.run_id} or its archive."
         closing += f" {links.EXPLORATORY_LEGEND}" * facts.explored

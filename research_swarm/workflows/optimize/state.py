@@ -20,13 +20,13 @@ BASELINE = 0
 class Trial:
     started: se.TrialStarted
     runs: list[se.Scored] = field(default_factory=list)
-    held_out: list[se.Scored] = field(default_factory=list)
-    """The held-out command's scores, which are kept apart since they measure something else."""
     test: se.ConfirmationStarted | None = None
     verdict: se.ConfirmationEnded | None = None
     halted: bool = False
     changed: int = 0
     """The `seq` of the last event that bears on the trial."""
+    held_out: list[se.Scored] = field(default_factory=list)
+    """The held-out command's scores, which are kept apart since they measure something else."""
 
     @property
     def number(self) -> int:
