@@ -46,9 +46,14 @@ def open_executor(lab: Lab) -> "SlurmExecutor":
     return SlurmExecutor(lab.run)
 
 
+def sent_jobs(run: Run) -> list[JobFolder]:
+    """The run's jobs that were given to Slurm, and have not been collected."""
+    return [JobFolder(ticket.parent) for ticket in run.private.glob("jobs/*/*/ticket")]
+
+
 def cancel_jobs(run: Run, *, wait: bool = False) -> int:
     """Cancels all that the run has on Slurm, whichever engine submitted it. Returns how many jobs that was."""
-    if not (jobs := [JobFolder(ticket.parent) for ticket in run.private.glob("jobs/*/*/ticket")]):
+    if not (jobs := sent_jobs(run)):
         return 0
     with _submitting(run):
         known = slurm.tasks(names := {_place(job)[0] for job in jobs})

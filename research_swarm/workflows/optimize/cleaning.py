@@ -10,6 +10,8 @@ import psutil
 from research_swarm.contracts import events as ev
 from research_swarm.contracts import search as se
 from research_swarm.contracts.errors import UserError
+from research_swarm.lab.executors.slurm import sent_jobs
+from research_swarm.lab.leftovers import cancel
 from research_swarm.store.run import Run, list_runs
 from research_swarm.workflows.optimize.places import is_free_for_report
 
@@ -22,7 +24,7 @@ def leftovers(root: Path) -> tuple[list[Path], list[Path]]:
     running = []
     for path in searches:
         with suppress(UserError), Run(path) as run:
-            running += [path] if run.has_owner else []
+            running += [path] if run.has_owner or sent_jobs(run) else []
     ours = [root / "worktrees" / path.name for path in searches]
     if searches and is_free_for_report(root / "report.html"):
         ours.append(root / "report.html")
@@ -33,7 +35,9 @@ def clean(root: Path, *, keep_worktrees: bool = False) -> None:
     """Removes only what a search made. Files that other tools keep in `journal/` stay."""
     for path in leftovers(root)[0]:
         with Run(path) as run:
-            _stop(run)
+            if run.has_owner:
+                _stop(run)
+            cancel(run)
     for path in leftovers(root)[1]:  # again, since a search writes its report as it stops
         if path.is_file():
             path.unlink()
