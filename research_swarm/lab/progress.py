@@ -32,14 +32,14 @@ class JobStatus:
     submitted: ev.JobSubmitted
     state: str
     """One of `_ORDER`. An `ended` job has no receipt yet."""
-    detail: str = ""
+    detail: str
     """Why it waits, or why it failed."""
-    starts: int = 0
-    seconds: float | None = None
+    starts: int
+    seconds: float | None
     """Of its last start."""
-    by: Sequence[str] = ()
-    outputs: Path | None = None
-    logs: Sequence[Path] = ()
+    by: Sequence[str]
+    outputs: Path
+    logs: Sequence[Path]
     metrics: Row = field(default_factory=dict)
 
     @property
@@ -52,7 +52,7 @@ class JobStatus:
 
     def rows(self, *, last: bool = False) -> list[Row]:
         """The rows so far, or an even sample of many. With `last`, the final few. NaN is None."""
-        with suppress(OSError, Refusal), files.regular_file(self.outputs or Path("/dev"), ROWS).open("rb") as file:
+        with suppress(OSError, Refusal), files.regular_file(self.outputs, ROWS).open("rb") as file:
             size = file.seek(0, os.SEEK_END)
             lines = []
             for place in range(0, size - 2**12, size // _SAMPLES) if size > _READ_WHOLE and not last else ():

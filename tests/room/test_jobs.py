@@ -91,7 +91,7 @@ def test_status_gives_the_verdicts_and_logs_the_finished_jobs(swarm):
 def test_a_long_file_of_rows_is_sampled_from_its_first_row_to_its_last(tmp_path):
     rows = "".join(f'{{"step": {step}, "loss": NaN}}\n' for step in range(100_000))
     (tmp_path / "rows.jsonl").write_text(rows + '{"step": 1000')
-    job = JobStatus(ev.JobSubmitted(key="", experiment="", seed=0, executor=""), "running", outputs=tmp_path)
+    job = JobStatus(ev.JobSubmitted(key="", experiment="", seed=0, executor=""), "running", "", 1, 0, [], tmp_path, [])
     steps = [row["step"] for row in job.rows()]
     assert (steps[0], steps[-1]) == (0, 99_999) and 300 < len(steps) < 1000 and steps == sorted(steps)
     assert job.row == {"step": 99_999, "loss": None}

@@ -231,6 +231,7 @@ class SlurmExecutor:
             for other in [other for other, its in self._sent.items() if its.place[0] == sent.place[0]]:
                 if other.state != "running" and not other.has_ended:
                     self.cancel(other)
+                    self.submit(other)  # back in line, since the caller still waits for it
             raise Paused(
                 f"{label} can never start: Slurm gives the reason {task.reason}. Resume with other --slurm-args or a "
                 "lower --job-timeout, or revise its resources."
