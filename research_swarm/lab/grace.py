@@ -12,9 +12,12 @@ import psutil
 
 IGNORE_SIGTERM = "trap '' TERM; "
 # The command's descendants inherit one end of a pipe, so the read returns when the last of them has gone.
+# The thread wakes when nobody reads the output any more: bubblewrap outlives a parent that dies while it is setting up.
 _HOLDER = """
-import _signal as s, os, sys
-told = []
+import _signal as s, _thread, os, select, sys
+told, output = [], select.poll()
+output.register(1, 0)
+_thread.start_new_thread(lambda: (output.poll(), os.killpg(0, s.SIGKILL)), ())
 s.signal(s.SIGTERM, lambda *_: told.append(1))
 gone, kept = os.pipe()
 os.set_inheritable(kept, True)

@@ -10,6 +10,7 @@ import pytest
 
 from research_swarm.contracts.errors import Interrupted
 from research_swarm.lab.access import Access
+from research_swarm.lab.grace import held
 from research_swarm.lab.process import Limits, run_process
 from research_swarm.lab.sandbox import Sandbox
 
@@ -99,3 +100,10 @@ def test_pages_that_forked_workers_share_count_once():
     assert run_process([sys.executable, "-c", forks], Limits(60, 300, 1)).ok
     own = forks.replace("time.sleep(1)", "own = b'y' * 60 * 2**20; time.sleep(60)")
     assert run_process([sys.executable, "-c", own], Limits(60, 300, 1)).limit == "stopped at the memory limit of 300 MB"
+
+
+def test_a_held_command_ends_when_nobody_reads_its_output(sleeper):
+    command, alive = sleeper
+    with subprocess.Popen(held(command.split()), stdout=subprocess.PIPE, start_new_session=True):
+        assert eventually(alive)
+    assert eventually(lambda: not alive())
