@@ -90,14 +90,15 @@ class JobFiles:
 
     def _reach(self, experiment: Experiment, command: str) -> set[str]:
         if (key := (experiment.name, command)) not in self._reached:
-            mentions, found = _Mentions(), set[str]()
+            mentions, in_code, found = _Mentions(), _Mentions(), set[str]()
             mentions.add_text(command, modules=bool(re.search(r"\s-[mc]\s|pytest", command)))
             mentions.add_text(json.dumps(experiment.grid, ensure_ascii=False), modules=False)
             new = {name for name in self._data if PurePosixPath(name).name.lower() == "makefile" and "make" in command}
-            while new := new | set(self._led_to(mentions, found)):
+            while new := new | {*self._led_to(mentions, found), *self._led_from_code(in_code, found)}:
                 found |= new
                 while new:
-                    self._read(new.pop(), mentions)
+                    name = new.pop()
+                    self._read(name, in_code if name.startswith("code/") else mentions)
             self._reached[key] = found
         return self._reached[key]
 
@@ -107,6 +108,11 @@ class JobFiles:
         return (
             n for n in self._names if n not in found and mentions.lead_to(n, () if n.endswith(_NOTES) else patterns)
         )
+
+    def _led_from_code(self, mentions: _Mentions, found: set[str]) -> Iterator[str]:
+        """A library's words and dynamic imports do not mean the scripts that use it, unless it names their folder."""
+        names_folder = "experiments" in mentions.modules | mentions.paths
+        return (n for n in self._led_to(mentions, found) if names_folder or n.startswith("code/") or n in self._data)
 
     def _read(self, name: str, mentions: _Mentions) -> None:
         path = self._source / name

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from math import prod
 
 from research_swarm.contracts.errors import Refusal
-from research_swarm.contracts.points import LAST, named
 from research_swarm.report.exhibits.layout import Layout
 from research_swarm.report.exhibits.selecting import are_numbers
 from research_swarm.report.exhibits.table import ResultTable, table_of
 from research_swarm.report.run_values import RunValues
 
 MAX_METRICS = 30
-_MAX_CELLS, _MAX_LABELS, _MAX_ACROSS = 48, 10, 6
+_MAX_CELLS, _MAX_LABELS, _MAX_ACROSS, _MAX_POINTS = 64, 10, 6, 6
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class MetricOverview:
     coordinates: dict[str, list[str]]
     """Each with its values in order. `experiment` is one only if several write the metric."""
     table: ResultTable | None
-    """Of all its values if they are few, or else of the ends of its curves."""
+    """Of all its values if they are few, or else of evenly spaced points of its curves, the last among them."""
     asked: str = ""
     """What gives that table in prose, between braces."""
 
@@ -51,13 +50,19 @@ def _small_table(name: str, coordinates: dict[str, list[str]], found: RunValues)
     longest = max(
         (key for key in names if are_numbers(coordinates[key])), key=lambda k: len(coordinates[k]), default=""
     )
-    for selector, free in ((name, names), (named(name, {longest: LAST}), [key for key in names if key != longest])):
-        across = [key for key in free if len(coordinates[key]) <= _MAX_ACROSS][-1:] if len(free) > 1 else []
-        rows = [key for key in free if key not in across]
-        if rows and prod(len(coordinates[key]) for key in free) <= _MAX_CELLS:
-            with suppress(Refusal):
-                asked = f"table {selector} rows={','.join(rows)}" + "".join(f" columns={key}" for key in across)
-                return table_of(Layout("table", (selector,), tuple(rows), tuple(across)), found), asked
+    room = _MAX_CELLS // prod(len(coordinates[key]) for key in names if key != longest)
+    selector, sizes = name, {key: len(coordinates[key]) for key in names}
+    if longest and 0 < room < sizes[longest]:
+        labels, sizes[longest] = coordinates[longest], min(room, _MAX_POINTS)
+        steps = max(1, sizes[longest] - 1)
+        spaced = [labels[-1 - (len(labels) - 1) * step // steps] for step in reversed(range(sizes[longest]))]
+        selector = f"{name}[{longest}={'|'.join(spaced)}]"
+    across = [key for key in names if sizes[key] <= _MAX_ACROSS][-1:] if len(names) > 1 else []
+    rows = [key for key in names if key not in across]
+    with suppress(Refusal):
+        if rows and prod(sizes.values()) <= _MAX_CELLS:
+            asked = f"table {selector} rows={','.join(rows)}" + "".join(f" columns={key}" for key in across)
+            return table_of(Layout("table", (selector,), tuple(rows), tuple(across)), found), asked
     return None, ""
 
 

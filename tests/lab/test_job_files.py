@@ -71,3 +71,9 @@ def test_inputs_name_the_only_files_beside_the_script(tmp_path):
     assert seen(tmp_path, inputs=["code/net/"])["train"] == TRAIN[:3]
     with pytest.raises(Refusal, match=r"of train name code/nets\.py, which matches no file"):
         seen(tmp_path, inputs=["code/nets.py"])
+
+
+@pytest.mark.parametrize("library", ["import importlib; importlib.import_module(name)", "__all__ = ['where']"])
+def test_a_new_script_is_not_seen_because_of_a_word_in_the_library(tmp_path, library):
+    changes = {"code/net/__init__.py": library, "experiments/where.py": ""}
+    assert "experiments/where.py" not in seen(tmp_path, changes)["train"]

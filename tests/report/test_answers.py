@@ -4,10 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from research_swarm.engine.check_tool import try_checks
+from research_swarm.engine.context import Context
+from research_swarm.lab.lab import Lab
+from research_swarm.lab.sandbox import Sandbox
 from research_swarm.report.facts import Facts
 from research_swarm.report.numbers import apart
 from research_swarm.report.outline import Outline
 from research_swarm.report.prose import problems, values
+from research_swarm.workflows.reproduce.stages import deliver
 from tests.report.conftest import PARTS_REPORT
 from tests.report.test_document import both
 
@@ -123,3 +128,10 @@ def test_a_value_is_printed_on_its_own_side_of_a_bound(bound, shift):
     value = bound * (1 + shift)
     printed = float(apart([value], [bound])[0])
     assert (printed > bound, printed < bound) == (value > bound, value < bound)
+
+
+def test_the_writer_who_tries_the_checks_sees_the_values_and_the_plots(tabled):
+    context = Context(run=tabled.run, stage="deliver", lab=Lab(tabled.run, Sandbox("none", "")))
+    said = try_checks(deliver(), context, "director")
+    assert "It wins [40%]" in said and "0.2500" in said
+    assert (tabled.run.workspace / said.split()[-1]).read_bytes().startswith(b"\x89PNG")

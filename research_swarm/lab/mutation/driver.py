@@ -20,7 +20,8 @@ import pytest
 from preloading import as_if_fresh, preload, stretch  # type: ignore[import-not-found]
 
 HERE = Path(__file__).parent
-_OPTIONS = ["-q", "-p", "no:cacheprovider", "-p", "no:faulthandler", "-o", "addopts=", "--color=no"]
+_OPTIONS = ["-q", "-p", "no:cacheprovider", "-p", "no:faulthandler", "--color=no"]
+_OPTIONS += ["-o", "addopts=", "-o", "required_plugins="]
 _FIRST_STEPS = 3
 
 

@@ -42,11 +42,21 @@ _LOCK = threading.Lock()
 """Matplotlib's settings belong to the whole process."""
 
 
-def draw(plot: ResultPlot, *, narrow: bool) -> str:
+def _save(plot: ResultPlot, narrow: bool, file: io.IOBase, **options: Any) -> None:
     with _LOCK, matplotlib.rc_context(), warnings.catch_warnings(action="ignore"):  # of glyphs that a viewer supplies
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
-        _figure(plot, narrow).savefig(svg := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
+        _figure(plot, narrow).savefig(file, **options)  # type: ignore[arg-type]
+
+
+def picture(plot: ResultPlot) -> bytes:
+    """As PNG, which a model can look at."""
+    _save(plot, False, png := io.BytesIO(), format="png", dpi=130)
+    return png.getvalue()
+
+
+def draw(plot: ResultPlot, *, narrow: bool) -> str:
+    _save(plot, narrow, svg := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
     # A hundredth of a point is finer than print, and halves the size.
     return re.sub(
         r' d="[^"]*"', lambda path: re.sub(r"(\.\d\d)\d+", r"\1", " " + " ".join(path[0].split())), svg.getvalue()

@@ -6,6 +6,7 @@ from research_swarm.contracts.handins import REPORT
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.workflow import Check
 from research_swarm.engine.context import Context
+from research_swarm.workflows.common.previews import Preview
 
 
 def prose_of(name: str) -> Check:
@@ -13,14 +14,10 @@ def prose_of(name: str) -> Check:
 
     def prose(context: Context) -> list[Outcome]:
         from research_swarm.report.prose import problems
-        from research_swarm.report.sources import Sources
-        from research_swarm.report.to_markdown import standalone
 
-        text = context.read(name)
-        if found := [Outcome.failed(problem, name) for problem in problems(text, context.run)]:
-            return found
-        preview = {"preview": standalone(text, Sources.of(context.run))} if context.quick else {}
-        return [Outcome.passed("Every number, citation and figure has a source.", name, **preview)]
+        found = [Outcome.failed(problem, name) for problem in problems(context.read(name), context.run)]
+        shown = {"preview": one.text} if isinstance(one := context.records.get(Preview), Preview) else {}
+        return found or [Outcome.passed("Every number, citation and figure has a source.", name, **shown)]
 
     return prose
 

@@ -10,6 +10,7 @@ from research_swarm.lab.grid import MAX_JOBS
 from research_swarm.report.numbers import exact
 from research_swarm.store import files, handins
 from research_swarm.workflows.common.machine import machine
+from research_swarm.workflows.common.previews import pictures
 from research_swarm.workflows.common.text import join, listed
 from research_swarm.workflows.reproduce import supplying
 from research_swarm.workflows.reproduce.results_briefs import stated, usable, verdicts
@@ -17,7 +18,7 @@ from research_swarm.workflows.reproduce.results_briefs import stated, usable, ve
 _DATA_FILES_SHOWN = 30
 _REPORT = """\
 The Director writes writing/report.md itself, for a busy researcher who will read the first screen and then what they
-doubt. First open the figures, and decide what was learnt. The engine adds the verdicts, deviations, code, review and
+doubt. First open any figures, and decide what was learnt. The engine adds the verdicts, deviations, code, review and
 receipts, so repeat none of those.
 
 ```
@@ -35,7 +36,7 @@ comparison with the paper, one or two a section, each with a caption that says w
 and give advice that can be acted on, as a short table of situations if it depends on them. Where a hypothesis
 misses narrowly, say by how much, and whether that matters. Use plain words for methods and metrics, not their ids.
 Where code was asked for, show how to call it in a few lines, and say what its tests establish.
-`check_stage` shows the text with its values: read it.
+`check_stage` shows the text with its values, and draws its plots: look at both.
 
 - Never type a result. Write our mean as `{{error:.1%}}` or `{{error[m=64,k=2]:.3g}}`, with no more digits than matter;
   `.low`, `.high`, `.std`, `.median`, `.min`, `.max` or `.sum` over seeds; the paper's value as `{{paper#C1}}`, to which
@@ -91,10 +92,11 @@ def parts(context: Context) -> str:
     return listed("The objective's parts", (f"{name}: {text[:400]}" for name, text in found.items())) * (len(found) > 1)
 
 
-def figures(context: Context) -> str:
-    """The images to look at."""
+def figures(context: Context, *, plots: bool = True) -> str:
+    """The images to look at: those that jobs saved, and the engine's plots of the hypotheses."""
     results = context.run.state.results
-    return listed("Figures, to open with Read", results.figures.values() if results else ())
+    drawn = pictures(context) if plots and results else []
+    return listed("Figures, to open with Read", [*(results.figures.values() if results else ()), *drawn])
 
 
 def claim_line(key: str, claim: Claim) -> str:

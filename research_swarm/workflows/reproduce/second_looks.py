@@ -5,8 +5,7 @@ from research_swarm.contracts.handins import REPORT
 from research_swarm.contracts.settings import Settings
 from research_swarm.contracts.workflow import Revisit
 from research_swarm.engine.context import Context
-from research_swarm.report.sources import Sources
-from research_swarm.report.to_markdown import standalone
+from research_swarm.workflows.common.previews import as_read
 from research_swarm.workflows.common.text import join, listed
 from research_swarm.workflows.reproduce import briefs
 from research_swarm.workflows.reproduce.results_briefs import verdicts
@@ -72,12 +71,11 @@ def _follow_up_brief(context: Context) -> str:
 
 
 def _proofreading_brief(context: Context) -> str:
-    filled = standalone(context.read(REPORT), Sources.of(context.run))
     return join(
         _PROOFREAD,
         _ARGUMENT if (plan := plan_of(context)) and plan.is_argument else "",
         briefs.parts(context),
         verdicts(context),
-        briefs.figures(context),
-        f"<report>\n{filled}\n</report>",
+        briefs.figures(context, plots=False),
+        as_read(context),
     )

@@ -45,6 +45,7 @@ from research_swarm.contracts.workflow import Loop, Stage, Workflow
 from research_swarm.engine.context import Context
 from research_swarm.workflows import BUILT_IN
 from research_swarm.workflows.common.dropping import drop_refused_claims
+from research_swarm.workflows.common.previews import preview
 from research_swarm.workflows.common.prose import answered, prose_of
 from research_swarm.workflows.reproduce import (
     briefs,
@@ -158,6 +159,7 @@ def deliver() -> Stage:
         objective=briefs.deliver,
         roles={"director": "writing"},
         requires=[REPORT],
+        actions=[preview],
         checks=[prose_of(REPORT), answered],
         revisit=second_looks.proofreading(),
         gate=False,

@@ -1,0 +1,43 @@
+"""Shows the agents a report as its reader will see it: the text with its values, and the engine's plots as pictures."""
+
+from dataclasses import dataclass
+
+from research_swarm.contracts.handins import REPORT
+from research_swarm.engine.context import Context
+from research_swarm.store import files
+from research_swarm.workflows.common.text import join, listed
+
+_FOLDER = "results/previews"
+
+
+@dataclass(frozen=True)
+class Preview:
+    text: str
+
+
+def preview(context: Context) -> Preview | None:
+    """An action, for a writer who tries the checks."""
+    return Preview(as_read(context)) if context.quick else None
+
+
+def as_read(context: Context) -> str:
+    from research_swarm.report.sources import Sources
+    from research_swarm.report.to_markdown import standalone
+
+    text = context.read(REPORT)
+    filled = standalone(text, Sources.of(context.run))
+    return join(f"<report>\n{filled}</report>", listed("Its plots, to open with Read", pictures(context, text)))
+
+
+def pictures(context: Context, text: str = "") -> list[str]:
+    """Draws the plots that `text` asks for, and those of the trends that it leaves out. Returns their paths."""
+    from research_swarm.report.exhibits.gallery import plots
+    from research_swarm.report.sources import Sources
+
+    gallery, names = Sources.of(context.run).gallery, list[str]()
+    for plot in plots([*gallery.asked_in(text).values(), *(one.exhibit for one in gallery.added_to(text))]):
+        from research_swarm.report.exhibits.drawing import picture
+
+        names.append(f"{_FOLDER}/plot-{len(names) + 1}.png")
+        files.write(context.workspace / names[-1], picture(plot))
+    return names
