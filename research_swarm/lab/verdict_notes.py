@@ -129,7 +129,7 @@ _ONE_RUN = "the paper's value is one run, which may lie as far from the mean as 
 
 
 def _why_wider(one: Decision) -> str:
-    """Why a verdict is inconclusive that the 95% t interval would decide, if it is for another cause than its table."""
+    """Why a verdict is inconclusive that the 95% t interval would decide."""
     if not (sample := one.sample) or one.verdict != "inconclusive" or not one.is_whole:
         return ""
     if (plain := one.compare(sample.t(ALPHA))) == "inconclusive":
@@ -138,7 +138,8 @@ def _why_wider(one: Decision) -> str:
     if one.is_rate:
         return "each seed is taken as one trial that gives 0 or 1"
     if one.compare(sample.t(alpha)) == "inconclusive":
-        return "the verdicts may be looked at several times, up to `max_seeds`" * (one.alpha < ALPHA)
+        looks = "the verdicts may be looked at several times, up to `max_seeds`"
+        return looks if one.alpha < ALPHA else "one miss among several cells could be chance"
     return _ONE_RUN if one.compare(sample.allowing_for_skew(alpha)) == plain else "it allows for skew"
 
 
