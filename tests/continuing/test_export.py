@@ -72,7 +72,7 @@ def test_values_tables_and_pins(exported):
     pins = [line for line in (root / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
     assert f"pytest=={pytest.__version__}" in pins and all("==" in pin for pin in pins)
     assert (root / "data/large.bin").readlink() == exported.folder / "large.bin" and not git(root, "ls-files", "data")
-    assert not git(root, "status", "--porcelain") and str(exported.folder) not in (root / "README.md").read_text()
+    assert not git(root, "status", "--porcelain") and str(exported.root) not in (root / "README.md").read_text()
 
 
 @pytest.mark.parametrize("text", ["=cmd()", "+a", "-a", "@a", " =a", "\ta"])

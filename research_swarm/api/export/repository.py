@@ -92,7 +92,7 @@ def _lay_out(run: Run, jobs: list[JobResult], root: Path) -> list[str]:
     files.copy(run.root, ["data", LISTING], root)
     files.link_inside(root / "data", files.links(run.data))
     large = [name for name in files.walk(run.data) if (run.data / name).stat().st_size > MAX_COMMITTED_MB * 2**20]
-    for name, place in large_data.entries(linked).items() if (linked := run.state.data_linked) else ():
+    for name, place in large_data.entries(in_place).items() if (in_place := run.state.data_linked) else ():
         (root / "data").mkdir(exist_ok=True)
         if not (root / "data" / name).exists():
             (root / "data" / name).symlink_to(place)
