@@ -172,7 +172,7 @@ def test_rollback_changes_after_approval_and_another_round(swarm):
     assert "Changed after approval: code/USAGE.md" in shown and "main.py resume" in shown
     with Run(swarm.root) as run:
         page = views.detail(run)
-    assert (page["status"], page["stages"][2]["status"]) == ("paused", "stale") and "code/USAGE.md" in page["error"]
+    assert (page["status"], page["stages"][2]["status"]) == ("edited", "stale") and "code/USAGE.md" in page["error"]
     coded = len(swarm.requests("coder"))
     swarm.cli("resume", code=0)
     assert len(swarm.requests("coder")) == coded

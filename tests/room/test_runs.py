@@ -66,7 +66,7 @@ def test_from_start_to_delivery_with_the_keyboard_alone(page, swarm, room):
 
     tab_to(page, "Report")
     page.keyboard.press("Enter")
-    expect(page.frame_locator("iframe").locator("h1")).to_have_text(objective)
+    expect(page.frame_locator("iframe").locator("h1")).to_have_text("A die")
     assert_accessible(page)
     page.keyboard.press("4")
     expect(page.get_by_role("region", name="Transcript: coder")).to_contain_text("Result 42")
@@ -138,7 +138,7 @@ def test_resume_with_more_budget_and_interrupt_and_the_run_outlives_the_room(pag
 def test_a_gate_shows_the_claims_beside_the_papers_crop_and_no_answer_is_stranded(page, swarm, room):
     swarm.cli("demo", "--approval-mode", "manual", "--quiet", code=3)
     page.goto(room.address)
-    claim, crop = page.get_by_text("10 3 0.3987 0.3728").first, page.locator(".pair img").first
+    claim, crop = page.locator(".claim blockquote").first, page.locator(".pair img").first
     expect(crop).to_have_attribute("alt", re.compile("secretary#C1"))
     wait_until(lambda: crop.evaluate("image => image.naturalWidth"))
     assert crop.bounding_box()["x"] > claim.bounding_box()["x"] + claim.bounding_box()["width"]

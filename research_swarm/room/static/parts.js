@@ -64,7 +64,7 @@ export function table(columns, rows, formulas = {}) {
 }
 
 function cell(text, column, formulas) {
-  const tone = text.length < 30 && Object.keys(TONES).find((name) => TONES[name].test(text));
+  const tone = (text.length < 30 || column === "Verdict") && Object.keys(TONES).find((name) => TONES[name].test(text));
   const mark = { "✗": "bad", "?": "unsure" }[text.match(/^(?:[-+]?\d|diverged|–).*? ([✗?])(?: |$)/)?.[1]] ?? "";
   const content = tone ? h(`span.badge.${tone}`, text) : withFormulas(text, formulas);
   return h(`td.${text.length < 24 ? "short" : ""}.${mark}`, { "data-column": column }, content);
