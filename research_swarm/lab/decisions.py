@@ -117,7 +117,7 @@ class Decision:
             return verdict
         # Any one of many cells can contradict a hypothesis, so that takes a wider interval. Support needs all anyway.
         ends = [*(self.interval(alpha / self.among) or ())]
-        if self.sample and self.hypothesis.one_run and not isinstance(self.comparison.target, Series):
+        if self.sample and self.hypothesis.one_run and self.rule.version > 1 and len(self.comparison.sides) == 1:
             ends += self.sample.prediction(alpha / self.among)
         return self.compare((min(ends), max(ends)))
 
