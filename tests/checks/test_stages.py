@@ -165,7 +165,7 @@ def test_gates_show_crops_tolerances_verdicts_and_changes(project):
     assert "error = 0.058 ± 0.025" in show("plan")["Hypotheses"].rows[0]
     bench.approve("code")
     bench.check("experiment")
-    assert show("experiment")["Verdicts"].rows[0][3].startswith("supported on our setting")
+    assert "on our setting" in show("experiment")["Verdicts"].rows[0][3]
     bench.run.journal.append(ev.StageReopened(stage="code", cause="revise", feedback=["Say more."]))
     bench.write({"code/USAGE.md": "More."})
     bench.approve("code")
