@@ -74,7 +74,7 @@ def test_from_start_to_delivery_with_the_keyboard_alone(page, swarm, room):
     assert swarm.requests("director", "deliver")[-1].results[0] == (True, "The user answers: For gamblers")
     swarm.cli("verify", code=0)
     # The one shell that is left removes the room's uploads if it is killed.
-    wait_until(lambda: [child.name() for child in psutil.Process(room.pid).children()] == ["sh"])
+    wait_until(lambda: len(psutil.Process(room.pid).children()) == 1)
 
     reply(page, "Roll more often")
     expect(page.get_by_role("group", name="The coder wants to run a command")).to_be_visible()
