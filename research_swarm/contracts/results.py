@@ -49,6 +49,8 @@ class Receipt(Record):
     """How often it was started. `started_at` and `seconds` are of the last time."""
     device: str = ""
     """`CPU`, or the GPUs that it was given."""
+    cpu_seconds: float = 0
+    """Sampled, so the last quarter of a second may be missing."""
     node: str = ""
     """On Slurm, the node's name and the job's number."""
     snapshot: str

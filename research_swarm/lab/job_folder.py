@@ -62,6 +62,7 @@ class Ending:
     """The limit, the exit code or the failed build that left it without a result."""
     started_at: str
     seconds: float
+    cpu_seconds: float = 0
     sandbox: str
     machine: dict[str, str]
     packages: dict[str, str] = field(default_factory=dict)
@@ -228,6 +229,7 @@ def run_job(
         error=f"the build failed: {error}" if done is built else error,
         started_at=started.isoformat(timespec="seconds"),
         seconds=round(done.seconds, 3),
+        cpu_seconds=round(done.cpu_seconds, 1),
         sandbox=sandbox.kind,
         machine={"system": platform.platform(), "processor": platform.machine(), "cores": str(os.cpu_count())},
         at_limit=bool(done.limit),

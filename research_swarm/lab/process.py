@@ -42,6 +42,8 @@ class Finished:
     seconds: float
     limit: str | None = None
     """The limit that ended it, in words."""
+    cpu_seconds: float = 0
+    """Of all its processes, when they were last looked at, which is up to a quarter of a second before the end."""
 
     @property
     def ok(self) -> bool:
@@ -85,7 +87,7 @@ def run_process(
 ) -> Finished:
     """Blocks until the command ends. Raises `Interrupted` if `stop` is set first. `logs` follow its two streams."""
     started, pipe = time.monotonic(), subprocess.PIPE
-    limit, next_look = None, started + _LOOK_EVERY_S
+    limit, next_look, cpu = None, started + _LOOK_EVERY_S, 0.0
     with (
         subprocess.Popen(
             ["/bin/sh", "-c", grace.IGNORE_SIGTERM * bool(limits.grace_s) + _DIE_WITH_ENGINE, "sh", *argv],
@@ -103,7 +105,7 @@ def run_process(
 
         def watch() -> bool:
             """Takes in output for a moment. Returns whether the command has gone over its memory."""
-            nonlocal next_look
+            nonlocal next_look, cpu
             if selector.get_map():
                 _drain(selector, 0.05)
             else:
@@ -114,7 +116,9 @@ def run_process(
             next_look = time.monotonic() + _LOOK_EVERY_S
             out.flush()
             err.flush()
-            return _over_memory(process.pid, limits.memory_mb * 2**20)
+            tree = _tree(process.pid)
+            cpu = max(cpu, sum(map(_cpu_seconds, tree)))
+            return _over_memory(tree, limits.memory_mb * 2**20)
 
         try:
             while process.poll() is None and not (limit or (stop and stop.is_set())):
@@ -136,7 +140,7 @@ def run_process(
         out.flush()
         err.flush()
         raise Interrupted
-    return Finished(process.returncode, out.text(), err.text(), seconds, limit)
+    return Finished(process.returncode, out.text(), err.text(), seconds, limit, cpu)
 
 
 def _drain(selector: selectors.BaseSelector, timeout: float) -> None:
@@ -163,9 +167,16 @@ def _tree(pid: int) -> list[psutil.Process]:
     return []
 
 
-def _over_memory(pid: int, limit: int) -> bool:
+def _cpu_seconds(process: psutil.Process) -> float:
+    """With those of its children that have ended."""
+    with suppress(psutil.Error):
+        times = process.cpu_times()
+        return times.user + times.system + times.children_user + times.children_system
+    return 0
+
+
+def _over_memory(tree: Sequence[psutil.Process], limit: int) -> bool:
     """Counts resident memory, since a limit on address space would break CUDA."""
-    tree = _tree(pid)
     # The sum that counts a shared page once is slow to take, and is never the larger.
     return all(sum(_resident(member, once) for member in tree) > limit for once in (False, True))
 

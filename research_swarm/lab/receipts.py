@@ -126,6 +126,7 @@ def write(
         error=error,
         started_at=ending.started_at,
         seconds=ending.seconds,
+        cpu_seconds=ending.cpu_seconds,
         metrics=dict(metrics),
         logs={path: files.sha256(source) for path, source in logs.items()},
         outputs={files.as_text(path): files.sha256(source) for path, source in outputs.items()},

@@ -19,6 +19,7 @@ from research_swarm.contracts.settings import Settings
 from research_swarm.controllers.variables import apply_dotenv
 from research_swarm.store.files import user_path
 from research_swarm.store.handins import explain
+from research_swarm.workflows import BUILT_IN, Traits
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 DEFAULT = _PACKAGE / "default" if (_PACKAGE / "default").is_dir() else _PACKAGE.parent
@@ -68,7 +69,7 @@ class Project:
         if of and "controllers" in changes:  # the other stages keep theirs
             changes["controllers"] = of.controllers | changes["controllers"]
         values |= changes
-        if not of and values.get("executor") == "slurm" and values.get("workflow") != "optimize":
+        if not of and values.get("executor") == "slurm" and not _is_search(values):
             values.setdefault("jobs", _JOBS_ON_SLURM)  # a search learns from each trial, so it keeps to one
         if isinstance(python := values.get("python"), str | Path) and python:
             values["python"] = str(self.base / user_path(python))
@@ -121,3 +122,7 @@ class Project:
         if isinstance(error, UnicodeDecodeError) and (prompt := where.with_suffix(".md")).is_file():
             return f"{prompt} is not in UTF-8. Save it as UTF-8."
         return f"{where} cannot be loaded: {type(error).__name__}: {error}"
+
+
+def _is_search(values: dict[str, Any]) -> bool:
+    return BUILT_IN.get(values.get("workflow", ""), Traits()).trials

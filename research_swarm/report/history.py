@@ -160,7 +160,8 @@ def _gist(measured: ev.Measured) -> str:
 
 def _extends(later: Results, earlier: Results) -> bool:
     verdicts = [[(judged.id, judged.verdict) for judged in one.hypotheses] for one in (later, earlier)]
-    return set(earlier.receipts) <= set(later.receipts) and verdicts[0] == verdicts[1]
+    same_values = bool(later.values_sha256) and later.values_sha256 == earlier.values_sha256
+    return (same_values or set(earlier.receipts) <= set(later.receipts)) and verdicts[0] == verdicts[1]
 
 
 def _environment(receipt: Receipt) -> str:

@@ -107,3 +107,10 @@ def test_a_held_command_ends_when_nobody_reads_its_output(sleeper):
     with subprocess.Popen(held(command.split()), stdout=subprocess.PIPE, start_new_session=True):
         assert eventually(alive)
     assert eventually(lambda: not alive())
+
+
+def test_the_cpu_time_of_children_that_have_ended_is_counted():
+    burn = "import time\nwhile time.process_time() < 0.3: pass"
+    command = f"{sys.executable} -c '{burn}'; sleep 2"
+    done = run_process(["sh", "-c", command], Limits(60, 1000, 10))
+    assert 0.29 <= done.cpu_seconds < done.seconds - 1

@@ -13,7 +13,7 @@ from research_swarm.workflows.optimize.state import SearchState
 
 class _Evaluator(Evaluator):
     def __init__(self, search, score):
-        self.search, self._score, self._started = search, score, []
+        self.search, self._score, self._started, self._submitted = search, score, [], []
 
     @property
     def running(self):

@@ -21,7 +21,11 @@ def select(layout: Layout, values: Values) -> dict[str, Selection]:
             found[selector] = values.select(selector, by)
         except Refusal as refusal:
             further = listing(varying(values, selector, by))
-            place = f" Or give {further} a place in the {layout.kind}, as in rows=a,b." if further != "none" else ""
+            place = (
+                f" Or give {further} a place in the {layout.kind}, as in rows=a,b or columns=a."
+                if further != "none"
+                else ""
+            )
             raise Refusal(f"{refusal}{place if layout.kind == 'table' else ''}") from None
         if not found[selector].points:
             lacking = [name for name in by if name not in values.coordinates(values.parse(selector).metric)]

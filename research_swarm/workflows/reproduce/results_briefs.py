@@ -1,6 +1,5 @@
 """The results as the reviewer and the writers are told them, and all that their prose may use."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate
@@ -24,7 +23,7 @@ Tables and plots, which the engine draws from all seeds, with the paper's values
 one by hand. Each stands in a paragraph of its own, and a hypothesis that you do not show gets one anyway:
 {examples}
 Either takes a selector (`a[k=2|3]`, `a[epoch=last]`), several metrics (`a,b`), `format=.1%`, `spread=std`, and
-`labels="lr: Learning rate; bn: Batch norm"`, so that the reader sees no id. A table also takes `rows=m,k`, and a plot
+`labels="lr: Learning rate; bn: Batch norm"`, so that the reader sees no id. A table takes `rows=m,k columns=n`, and a plot
 `panels=`, `logx` and `logy`. Nothing is averaged but over seeds."""
 
 
@@ -49,11 +48,9 @@ def verdicts(context: Context) -> str:
 
 
 def _time_spent(context: Context) -> str:
-    seconds = Counter[str]()
-    for job in Jobs(context.run).all:
-        seconds[job.experiment] += round(job.receipt.seconds) if job.receipt and job.status == "used" else 0
-    each = ", ".join(f"{name} {own:,} s" for name, own in seconds.most_common(6))
-    return f"The jobs' elapsed times add up to {seconds.total():,} s ({each}). CPU time is less on a busy machine."
+    receipts = [job.receipt for job in Jobs(context.run).all if job.receipt]
+    cpu, elapsed = sum(one.cpu_seconds for one in receipts), sum(one.seconds for one in receipts)
+    return f"All jobs so far took about {cpu:,.0f} s of CPU time, and {elapsed:,.0f} s of elapsed time."
 
 
 def usable(context: Context) -> str:
