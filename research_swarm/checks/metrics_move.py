@@ -101,5 +101,5 @@ def why_unchecked(found: Movements, hypothesis: Hypothesis) -> str:
         return ""
     where = f" at {len(left)} of {len(judged)} points" * (len(left) < len(judged))
     why = ": like a timing, it does not repeat" * ({*left} == {"noisy"})
-    why += ": the check did not get that far" * ({*left} <= {None, "unknown"})
+    why += ": the check could not get that far" * ({*left} <= {None, "unknown"})
     return f"Its metric was not shown to depend on our code{where}{why}."

@@ -93,7 +93,8 @@ def _figure(plot: ResultPlot, narrow: bool) -> Figure:
     for axes in grid[:count] if ticks else ():
         axes.set_xticks(range(len(ticks)), ticks, rotation=90 * turned)
     xlabel = _wrapped(layout.xlabel or layout.word(layout.x), width - 0.8)
-    ylabel = _wrapped(layout.ylabel or ", ".join(map(layout.word, layout.selectors)), down * min(2.2, room))
+    metrics = dict.fromkeys(layout.word(selector).partition("[")[0] for selector in layout.selectors)
+    ylabel = _wrapped(layout.ylabel or ", ".join(metrics), down * min(2.6, room))
     if count == 1:
         grid[0].set(xlabel=xlabel, ylabel=ylabel)
     else:

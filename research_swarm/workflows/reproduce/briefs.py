@@ -31,8 +31,9 @@ The bottom line, in two or three sentences.
 What was run, briefly, and what would change the conclusions.
 ```
 
-Give the size of each effect and, where an experiment shows it, its cause. Show a plot for a trend and a table for a
-comparison with the paper, one or two a section, each with a caption that says what to see. Say what surprised you,
+Give the size of each effect and, where an experiment shows it, its cause. Give every answer that is a trend or a threshold a
+plot, with only the points or the scale that make the gap visible, and each comparison with the paper a table. A
+caption says what to see. An answer is no surer than its interval. Say what surprised you,
 and give advice that can be acted on, as a short table of situations if it depends on them. Where a hypothesis
 misses narrowly, say by how much, and whether that matters. Use plain words for methods and metrics, not their ids.
 Where code was asked for, show how to call it in a few lines, and say what its tests establish.
@@ -48,7 +49,7 @@ Where code was asked for, show how to call it in a few lines, and say what its t
 - Cite as `[@paper]` or `[@paper#eq-3]`. Show a figure as `![caption](name)`. The engine marks exploratory values."""
 _BY_PART = """\
 ## O1: The topic, in two to five words
-The answer to that part, in at most 45 words with its one or two key numbers. The engine moves this paragraph to the
+The answer to that part, in at most 30 words with its one or two key numbers. The engine moves this paragraph to the
 first screen, beside the part's verdicts. If there is no answer, begin with "Not answered:".
 
 Then the evidence, which must read well without that paragraph. And so for each part."""

@@ -23,8 +23,8 @@ Tables and plots, which the engine draws from all seeds, with the paper's values
 one by hand. Each stands in a paragraph of its own, and a hypothesis that you do not show gets one anyway:
 {examples}
 Either takes a selector (`a[k=2|3]`, `a[epoch=last]`), several metrics (`a,b`), `format=.1%`, `spread=std`, and
-`labels="lr: Learning rate; bn: Batch norm"`, so that the reader sees no id. A table takes `rows=m,k columns=n`, and a plot
-`panels=`, `logx` and `logy`. Nothing is averaged but over seeds."""
+`labels="lr: Learning rate; bn: Batch norm"`, so that the reader sees no id. A table takes `rows=m,k columns=n`,
+and a plot `panels=`, `logx` and `logy`. Nothing is averaged but over seeds."""
 
 
 def verdicts(context: Context) -> str:

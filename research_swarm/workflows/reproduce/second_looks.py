@@ -25,7 +25,8 @@ Add experiments to experiments.json under new names, with new scripts; they may 
 receipts, are marked exploratory, and change no verdict. Leave the planned ones alone unless one is wrong, since an
 edit is shown beside its verdicts. Under `caveats`, put what the results reveal that a user of code/ must know; the
 coder then documents it. Under `choices`, put another reading of the paper that a script can take from PARAMS.
-Make each small and pointed, on all seeds, with coordinates that can be plotted.
+Use what is left of any budget. Make each small and pointed,
+on all seeds, with coordinates that can be plotted.
 If nothing is worth adding, change no file. End with what you
 learnt from the results, for whoever writes the report."""
 _PROOFREAD = f"""\
