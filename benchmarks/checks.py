@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import research_swarm.demo
-from tests.checks.bench import Bench, Case, refusals, unchecked
+from tests.checks.checked_run import Case, CheckedRun, refusals, unchecked
 from tests.checks.corpus import FAULTS, HONEST, SLIPS_THROUGH, hand_in
 
 MUTATION = ("altered_results", "emptied_files", "mutation_share", "calls_code", "metrics_move")
@@ -22,7 +22,7 @@ def refused(cases: Sequence[Case]) -> list[str]:
 
 def seconds(*, mutation: bool) -> float:
     """For the code and experiment checks of the demo's project."""
-    with tempfile.TemporaryDirectory() as folder, (bench := Bench(Path(folder))).run:
+    with tempfile.TemporaryDirectory() as folder, (bench := CheckedRun(Path(folder))).run:
         project = Path(research_swarm.demo.__file__).with_name("reproduce")
         shutil.copytree(project, bench.run.workspace, dirs_exist_ok=True)
         for name, stage in bench.stages.items():

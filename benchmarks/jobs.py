@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.optimize import show
 from research_swarm.report import publish
-from tests.checks.bench import Bench, refusals
+from tests.checks.checked_run import CheckedRun, refusals
 from tests.checks.corpus import PROJECT
 from tests.checks.test_grids import listing, planning, ran, scripts
 
@@ -31,11 +31,11 @@ with open(OUT / "rows.jsonl", "w") as rows:
 SMALL = {"id": "H1", "text": "Small", "metric": "error", "each": ["m"], "relation": "less", "target": 1000}
 
 
-def study(folder: Path, files: dict, hypothesis: dict, seeds: int) -> Bench:
+def study(folder: Path, files: dict, hypothesis: dict, seeds: int) -> CheckedRun:
     """The mutation of `code/` has a time budget of its own, and is left out."""
     plan = planning(hypothesis)
     plan["plans/plan.json"]["seeds"] = seeds
-    bench = Bench(folder, PROJECT, files, plan, jobs=JOBS, mutation_budget_s=0)
+    bench = CheckedRun(folder, PROJECT, files, plan, jobs=JOBS, mutation_budget_s=0)
     bench.approve("read", "plan", "code")
     return bench
 

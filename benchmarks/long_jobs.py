@@ -21,7 +21,7 @@ from research_swarm.contracts import events as ev
 from research_swarm.lab.receipts import load_receipt
 from research_swarm.store.run import Run
 from tests import small
-from tests.checks.bench import Bench, refusals
+from tests.checks.checked_run import CheckedRun, refusals
 from tests.checks.corpus import PROJECT
 from tests.checks.test_grids import listing, planning, ran, scripts
 from tests.harness import UNATTENDED, Swarm, wait_until
@@ -81,7 +81,7 @@ def array(folder: Path) -> None:
     files = scripts(nap=NAP) | listing({"name": "nap", "grid": {"m": list(range(200 // SEEDS))}})
     with SlurmCluster() as cluster:
         os.environ["PATH"] = cluster.path
-        bench = Bench(folder, PROJECT, files, plan, executor="slurm", jobs=100, mutation_budget_s=0)
+        bench = CheckedRun(folder, PROJECT, files, plan, executor="slurm", jobs=100, mutation_budget_s=0)
         bench.approve("read", "plan", "code")
         variables = f"""PARAMS='{{"m": 1}}' SEED=1 IN_DIR=. OUT_DIR={folder} PYTHONPATH=code"""
         script = f"{variables} {sys.executable} -B experiments/nap.py"

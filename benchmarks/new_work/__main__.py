@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.new_work import HandIn, hand_ins
 from research_swarm.store import files
 from research_swarm.workflows.reproduce.testing import mutate_operators
-from tests.checks.bench import Bench, refusals
+from tests.checks.checked_run import CheckedRun, refusals
 
 _TOTALS = {
     "catchable": "Hurried, and labelled as within an engine's reach (goal: nine in ten)",
@@ -27,7 +27,7 @@ def refusal(case: HandIn, folder: Path) -> tuple[str, str]:
     files.write(paper := folder / "paper.md", case.files["paper.md"])
     objective = case.files["objective.txt"].decode().strip()
     # The budget is such that a busy machine decides nothing. The small mutations refuse nothing, and are left out.
-    with (bench := Bench(folder, paper=paper, objective=objective, mutation_budget_s=240)).run:
+    with (bench := CheckedRun(folder, paper=paper, objective=objective, mutation_budget_s=240)).run:
         code = bench.stages["code"]
         bench.stages["code"] = replace(code, actions=[one for one in code.actions if one is not mutate_operators])
         for name in (name for name in case.files if "/" in name):

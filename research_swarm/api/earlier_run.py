@@ -33,8 +33,8 @@ def take_over(earlier: Run, folder: Path) -> list[ev.Event]:
     if not own.is_study:
         raise UserError(f"--from takes a study, and {earlier.root.name} was made by `{own.command}`. Go on with that.")
     work = [name for name in _WORK if files.walk(earlier.workspace, [name])]
-    standing = set(state.results.receipts if state.results else ())
-    executed = [e for e in earlier.journal.find(ev.Executed) if e.ok and e.receipt in standing]
+    current = set(state.results.receipts if state.results else ())
+    executed = [e for e in earlier.journal.find(ev.Executed) if e.ok and e.receipt in current]
     executed = [event for event in executed if receipts.intact(earlier, event)]
     kept = [f"{receipts.FOLDER}/{event.receipt}{end}" for event in executed for end in ("", ".json")]
     files.copy(earlier.workspace, ["papers", "sources", PREPARED, *work, *kept], folder / "workspace")

@@ -14,7 +14,7 @@ from research_swarm.project import Project
 from research_swarm.store import run as runs
 from research_swarm.store.files import as_text
 from research_swarm.workflows import traits
-from research_swarm.workflows.ask.formats import Options
+from research_swarm.workflows.ask.formats import AskOptions
 from research_swarm.workflows.ask.repository import Repository
 from research_swarm.workflows.ask.thread import options_of
 
@@ -29,7 +29,7 @@ def ask(project: Project, arguments: Namespace) -> int:
         raise UserError("A change to --repo needs a model. Leave out --no-model, or give the folder with --source.")
     if "test_command" in given and "repo" not in given:
         raise UserError("--test-command is for a repository. Give one with --repo.")
-    options = Options(mode="digest" if "no_model" in given else "quick" if "quick" in given else "full")
+    options = AskOptions(mode="digest" if "no_model" in given else "quick" if "quick" in given else "full")
     if "repo" in given:
         require_git()
         options.repo, options.test_command = _checkout(arguments), given.get("test_command")
@@ -56,7 +56,7 @@ def _follow_up(project: Project, arguments: Namespace) -> int:
         return drive(project, run, arguments)
 
 
-def _refuse_changes(options: Options, arguments: Namespace) -> None:
+def _refuse_changes(options: AskOptions, arguments: Namespace) -> None:
     given = vars(arguments)
     if "quick" in given and options.mode == "digest":
         raise UserError("This thread was started with --no-model, so --quick does not apply. Start a new thread.")

@@ -28,7 +28,7 @@ def logs(project: Project, arguments: Namespace) -> int:
                 for line in printer.news(job):
                     print(plain(f"{job.label} | {line}"), flush=True)
             if jobs.counts != said and (said := jobs.counts):
-                print(standing(jobs), flush=True)
+                print(summary_of(jobs), flush=True)
             if "follow" not in arguments or not (at_work or any(job.under_way for job in jobs.unfinished)):
                 break
             time.sleep(0.5)
@@ -36,7 +36,7 @@ def logs(project: Project, arguments: Namespace) -> int:
     return 0
 
 
-def standing(jobs: Jobs) -> str:
+def summary_of(jobs: Jobs) -> str:
     """One line on all jobs."""
     counts, left = ", ".join(f"{count:,} {state}" for state, count in jobs.counts.items()), jobs.seconds_left
     unknown = " The time left is known once one has ended." * ("running" in jobs.counts)

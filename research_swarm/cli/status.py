@@ -84,11 +84,11 @@ def _show(run: Run, found: dict[str, Any], recent: list[Path], jobs: "Jobs | Non
         rows = [[name, verdict, texts.get(name, "")] for name, verdict in found["verdicts"].items()]
         console.print("", table(["Hypothesis", "Verdict", "Text"], rows))
     if jobs and jobs.counts:
-        from research_swarm.cli.logs import row_of, standing, state_of
+        from research_swarm.cli.logs import row_of, state_of, summary_of
 
         listed = jobs.listed(_JOBS_LISTED)[: 2 * _JOBS_LISTED]
         rows = [[j.label, state_of(j), "" if j.seconds is None else duration(j.seconds), row_of(j)] for j in listed]
-        console.print("", table(["Job", "State", "Time", "Latest row"], rows), standing(jobs))
+        console.print("", table(["Job", "State", "Time", "Latest row"], rows), summary_of(jobs))
     for line in filter(None, [found["last_error"], *(f"Open finding: {text}" for text in found["open_findings"])]):
         console.print(plain(line))
     for question in found["questions"]:

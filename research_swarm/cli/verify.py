@@ -6,7 +6,7 @@ from argparse import Namespace
 from research_swarm.cli.finding import find_run
 from research_swarm.cli.text import plain
 from research_swarm.contracts.errors import UserError
-from research_swarm.engine.rerun import EVERY_JOB, Scope
+from research_swarm.engine.rerun import EVERY_JOB, RerunScope
 from research_swarm.engine.verify import verify as verify_run
 from research_swarm.lab import large_data
 from research_swarm.lab.sandbox import Sandbox, find_sandbox
@@ -18,7 +18,7 @@ from research_swarm.workflows import find_built_in
 
 def verify(project: Project, arguments: Namespace) -> int:
     rerun, sandbox = "rerun" in arguments, None
-    scope = Scope(tuple(getattr(arguments, "experiment", ())), getattr(arguments, "sample", None))
+    scope = RerunScope(tuple(getattr(arguments, "experiment", ())), getattr(arguments, "sample", None))
     if scope != EVERY_JOB and not rerun:
         raise UserError("--experiment and --sample choose what --rerun executes. Give that too.")
     if scope.sample is not None and scope.sample < 1:

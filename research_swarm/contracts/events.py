@@ -227,7 +227,7 @@ class SessionOpened(Event):
     """A controller's conversation, by which it is resumed."""
 
     lane: str
-    """The conversation's name, such as `director`."""
+    """The conversation's name, such as `director`. Stored journals fix this field's name."""
     session: str
 
 

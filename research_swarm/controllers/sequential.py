@@ -17,7 +17,7 @@ from research_swarm.contracts.errors import Interrupted, Paused
 from research_swarm.contracts.team import DIRECTOR
 from research_swarm.controllers.access import access_of, scope_of
 from research_swarm.controllers.base import Turn, check_budget, in_thread
-from research_swarm.controllers.policy import Decision, command
+from research_swarm.controllers.policy import PolicyDecision, command
 from research_swarm.controllers.retries import Retries
 from research_swarm.controllers.transcript import Kind, transcribe
 from research_swarm.lab.access import Access
@@ -75,10 +75,10 @@ class RoleTask:
         return Retries(self.turn.context.settings, partial(self.say, "retry"))
 
     @property
-    def commands(self) -> Decision:
+    def commands(self) -> PolicyDecision:
         """Whether the role may run commands."""
         if self.role == DIRECTOR or "Bash" not in self.turn.team.roles[self.role].tools:
-            return Decision("deny", f"The {self.role} runs no commands.")
+            return PolicyDecision("deny", f"The {self.role} runs no commands.")
         scope = scope_of(self.turn)
         return command(scope.settings, scope.sandboxed)
 

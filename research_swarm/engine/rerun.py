@@ -35,7 +35,7 @@ JobResults = Mapping[Job, JobResult]
 
 
 @dataclass(frozen=True)
-class Scope:
+class RerunScope:
     """Which jobs are executed again. The others are taken as recorded, and so feed those that need them."""
 
     experiments: Sequence[str] = ()
@@ -43,10 +43,10 @@ class Scope:
     """How many jobs to draw at random."""
 
 
-EVERY_JOB = Scope()
+EVERY_JOB = RerunScope()
 
 
-def execute_again(run: Run, sandbox: Sandbox | None, scope: Scope) -> list[Outcome]:
+def execute_again(run: Run, sandbox: Sandbox | None, scope: RerunScope) -> list[Outcome]:
     """For a run whose files are as recorded. It builds an environment of its own, and records nothing."""
     results = run.state.results
     if results is None or not results.has_values:
@@ -105,7 +105,7 @@ def _recorded_jobs(run: Run, results: Results) -> dict[Job, JobResult]:
     return {job(name): result for name, result in found.items() if not result.receipt.error}
 
 
-def _choose(jobs: list[Job], scope: Scope) -> list[Job]:
+def _choose(jobs: list[Job], scope: RerunScope) -> list[Job]:
     names = dict.fromkeys(job.experiment for job in jobs)
     if unknown := [name for name in scope.experiments if name not in names]:
         raise UserError(f"The run has no experiment {unknown[0]!r}. It has: {listing(names)}.")

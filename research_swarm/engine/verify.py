@@ -17,7 +17,7 @@ from research_swarm.contracts.errors import Refusal, UserError
 from research_swarm.contracts.handins import PLAN, REPORT, Plan
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.contracts.results import Receipt, Results
-from research_swarm.engine.rerun import EVERY_JOB, Scope, execute_again
+from research_swarm.engine.rerun import EVERY_JOB, RerunScope, execute_again
 from research_swarm.lab import large_data
 from research_swarm.lab.data import data_hash
 from research_swarm.lab.outputs import METRICS, read_metrics
@@ -32,7 +32,7 @@ from research_swarm.store.run import Run
 from research_swarm.store.scratch import scratch
 
 
-def verify(run: Run, *, rerun: bool, sandbox: Sandbox | None, scope: Scope = EVERY_JOB) -> list[Outcome]:
+def verify(run: Run, *, rerun: bool, sandbox: Sandbox | None, scope: RerunScope = EVERY_JOB) -> list[Outcome]:
     """Any `failed` outcome is a difference. `rerun` executes the seeds again, by default in the machine's sandbox."""
     outcomes: list[Outcome] = []
     for check in (recorded_files, goal, approved_files, receipts, results, inputs, report_values):
@@ -150,18 +150,18 @@ def inputs(run: Run) -> Iterator[Outcome]:
     # The agents of an unfinished stage may be at work on a repair.
     if not measured or not measured.results.receipts or not run.state.stages[measured.stage].done:
         return
-    standing, faults = [load_receipt(run, receipt) for receipt in measured.results.receipts], []
-    if {receipt.data_hash for receipt in standing} != {data_hash(run)}:
+    current, faults = [load_receipt(run, receipt) for receipt in measured.results.receipts], []
+    if {receipt.data_hash for receipt in current} != {data_hash(run)}:
         added = [name for name in files.walk(run.root, ["data"]) if files.as_text(name) not in run.state.files]
         faults += [
             Outcome.failed("The data is not what the experiments were given.", name) for name in added or ["data"]
         ]
-    for receipt in {receipt.code_hash: receipt for receipt in standing if receipt.command}.values():
+    for receipt in {receipt.code_hash: receipt for receipt in current if receipt.command}.values():
         if files.digest(files.hashes(run.workspace, run.snapshots.names(receipt.snapshot))) != receipt.code_hash:
             message = f"They are not the files that {receipt.experiment} was executed with."
             faults.append(Outcome.failed(message, "workspace/code, workspace/experiments"))
     known = set(measured.results.receipts)
-    for receipt in (receipt for receipt in standing if not known.issuperset(receipt.needs)):
+    for receipt in (receipt for receipt in current if not known.issuperset(receipt.needs)):
         faults.append(
             Outcome.failed("It was fed by a job that does not stand.", f"workspace/{FOLDER}/{receipt.id}.json")
         )

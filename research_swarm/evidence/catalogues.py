@@ -50,7 +50,7 @@ def arxiv_by_id(arxiv_id: str) -> list[Lead]:
         raise Unavailable(str(error)) from error
 
 
-def _from_arxiv(entry: arxiv.Entry) -> Lead:
+def _from_arxiv(entry: arxiv.ArxivEntry) -> Lead:
     bare = unversioned(entry.id)
     return Lead(
         service="arXiv",

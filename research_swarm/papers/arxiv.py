@@ -30,7 +30,7 @@ _COMMON = {"a", "an", "and", "andnot", "are", "for", "how", "in", "is", "not", "
 
 
 @dataclass(frozen=True)
-class Entry:
+class ArxivEntry:
     """A paper's metadata. `id` ends in its version."""
 
     id: str
@@ -47,13 +47,13 @@ class Download:
     """The cached files of one paper, of which there is at least one."""
 
     id: str
-    entry: Entry | None
+    entry: ArxivEntry | None
     pdf: Path | None = None
     source: Path | None = None
     notices: list[str] = field(default_factory=list)
 
 
-def search(query: str, max_results: int) -> list[Entry]:
+def search(query: str, max_results: int) -> list[ArxivEntry]:
     """Papers for plain words, quoted phrases, or arXiv's own syntax (`ti:adam AND au:kingma`). May be Unavailable."""
     if not _FIELDED.search(query):
         words = re.findall(rf'"[^"]+"|{WORD}', query.replace("’", "'"))
@@ -64,12 +64,12 @@ def search(query: str, max_results: int) -> list[Entry]:
     return _query({"search_query": query, "start": 0, "max_results": max_results, "sortBy": "relevance"})
 
 
-def lookup(ids: Sequence[str]) -> dict[str, Entry]:
+def lookup(ids: Sequence[str]) -> dict[str, ArxivEntry]:
     """Metadata by the id as it was asked for. Ids that arXiv does not know are left out. May be Unavailable."""
     found = {}
     for each in ids:
         with suppress(OSError, ValueError, TypeError):
-            found[each] = Entry(**json.loads((_folder(each) / "entry.json").read_bytes()))
+            found[each] = ArxivEntry(**json.loads((_folder(each) / "entry.json").read_bytes()))
     if missing := [each for each in ids if each not in found]:
         for entry in _query({"id_list": ",".join(missing), "max_results": len(missing)}):
             for each in {entry.id, unversioned(entry.id)}.intersection(missing):
@@ -142,7 +142,7 @@ def _why_not(paper: Download, cause: str) -> str:
     return f"arXiv:{paper.id} is listed but has no file, which means that it was withdrawn. {fix}"
 
 
-def _query(params: dict[str, Any]) -> list[Entry]:
+def _query(params: dict[str, Any]) -> list[ArxivEntry]:
     import io
 
     import feedparser
@@ -155,7 +155,7 @@ def _query(params: dict[str, Any]) -> list[Entry]:
     if reply.status != 200 or not feed.get("version", "").startswith("atom") or (feed.bozo and not feed.entries):
         raise web.Unavailable(f"HTTP {reply.status} without a list of papers")
     return [
-        Entry(
+        ArxivEntry(
             id=arxiv_id,
             title=" ".join(entry.get("title", "").split()),
             authors=[author.get("name", "") for author in entry.get("authors", [])],

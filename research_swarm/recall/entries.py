@@ -20,7 +20,7 @@ _NOT_NOTES = ("code/", "experiments/")
 
 
 @dataclass(frozen=True)
-class Entry:
+class IndexEntry:
     kind: str
     """`objective`, `paper`, `claim`, `verdict`, `finding` or `text`."""
     title: str
@@ -28,32 +28,32 @@ class Entry:
     paper: Paper | None = None
 
 
-def entries_of(run: Run) -> Iterator[Entry]:
+def entries_of(run: Run) -> Iterator[IndexEntry]:
     """Only what a stage's approval covers is recalled, and no draft."""
     view = StageView(run=run, stage="")
     approved = {name for stage in run.state.stages.values() if stage.status == "approved" for name in stage.files}
     for request in (run.state.objective, *(event.text for event in run.state.follow_ups)):
-        yield Entry("objective", "", request)
+        yield IndexEntry("objective", "", request)
     for paper in view.papers.values():
         text = _text(run, f"papers/{paper.id}/{paper.text}")
-        yield Entry("paper", f"{paper.title} ({paper.id})", f"{', '.join(paper.authors)} {text}", paper)
+        yield IndexEntry("paper", f"{paper.title} ({paper.id})", f"{', '.join(paper.authors)} {text}", paper)
     for key, claim in claims_of(view).items():
-        yield Entry("claim", key, claim.text)
+        yield IndexEntry("claim", key, claim.text)
     yield from _verdicts(view)
     if REVIEW in approved and (review := handins.load_if_valid(run.workspace, REVIEW, Review)):
-        yield from (Entry("finding", f"{f.severity}, {f.where}", f.text) for f in review.findings)
+        yield from (IndexEntry("finding", f"{f.severity}, {f.where}", f.text) for f in review.findings)
     for name in sorted(name for name in approved if name.endswith(".md") and not name.startswith(_NOT_NOTES)):
-        yield Entry("text", name, _filled(run, _text(run, name)))
+        yield IndexEntry("text", name, _filled(run, _text(run, name)))
 
 
-def _verdicts(view: StageView) -> Iterator[Entry]:
+def _verdicts(view: StageView) -> Iterator[IndexEntry]:
     plan, results = plan_of(view), view.run.state.results
     planned = {hypothesis.id: hypothesis for hypothesis in plan.hypotheses} if plan else {}
     for judged in results.hypotheses if results else ():
         if results and (h := planned.get(judged.id)):
             row = Row(h, None, judged, results.metrics.get(h.metric), None)
             title = f"{h.id} {row.qualified}"
-            yield Entry("verdict", title, f"{h.text} Holds if {row.criterion}. Measured: {row.measured}.")
+            yield IndexEntry("verdict", title, f"{h.text} Holds if {row.criterion}. Measured: {row.measured}.")
 
 
 def _filled(run: Run, text: str) -> str:

@@ -37,7 +37,7 @@ class Facts:
         self.prose, self.review_text = self._text(REPORT), self._text("reviews/review.md")
         self.rows = verdicts.rows(self.plan, self.state, self.sources)
         self.traced = trace.traced(run, self.plan, self.sources)
-        self.jobs = history.Jobs(run)
+        self.jobs = history.JobHistory(run)
         self.earlier = history.earlier_measurements(run)
         self.parts = parts_of(self.state.objective)
         self.parts_checked = bool(self.plan and coverage_was_checked(run))

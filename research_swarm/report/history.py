@@ -47,7 +47,7 @@ class ListedJob:
         return f"export SEED={receipt.seed}{params}{inputs}; {receipt.command}"
 
 
-class Jobs:
+class JobHistory:
     """In the order in which they ran."""
 
     def __init__(self, run: Run) -> None:

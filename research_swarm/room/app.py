@@ -19,7 +19,7 @@ from starlette.types import ASGIApp
 from research_swarm.contracts.errors import UserError
 from research_swarm.papers.files import MAX_BYTES, MAX_PAPERS
 from research_swarm.room import files, jobs, starting, steering, stream, timeline, views
-from research_swarm.room.guard import Guard
+from research_swarm.room.guard import RequestGuard
 from research_swarm.room.run_list import RunList
 from research_swarm.store.handins import explain
 from research_swarm.store.run import Run
@@ -41,7 +41,7 @@ def application(run_list: RunList, token: str, uploads: Path) -> ASGIApp:
         exception_handlers=dict.fromkeys((UserError, ValidationError, ClientDisconnect), _refusal),
     )
     app.state.run_list, app.state.token, app.state.uploads = run_list, token, uploads
-    return Guard(app, token)
+    return RequestGuard(app, token)
 
 
 def _routes() -> list[Route | Mount]:

@@ -21,7 +21,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class RequestGuard:
     """Refuses a request without the token. The page is `/?token=TOKEN`, and all else is under `/TOKEN/`.
 
     There is no cookie, because a browser would send it to every other port of this machine too.

@@ -13,7 +13,7 @@ from research_swarm.contracts import events as ev
 from research_swarm.contracts.base import Record
 from research_swarm.contracts.errors import UserError
 from research_swarm.project import Project
-from research_swarm.room.standing import starting
+from research_swarm.room.run_status import starting
 from research_swarm.room.trials import parameters
 from research_swarm.store.run import Run
 from research_swarm.workflows.optimize import board
@@ -21,7 +21,7 @@ from research_swarm.workflows.optimize import board
 _resuming = threading.Lock()
 
 
-class Answer(Record):
+class AnswerRequest(Record):
     do: Literal["answer"]
     question: int
     choice: ev.Choice
@@ -42,7 +42,7 @@ class Answer(Record):
                 _resume_after_command(project, run)
 
 
-class Revise(Record):
+class ReviseRequest(Record):
     do: Literal["revise"]
     text: str
     stage: str | None = None
@@ -113,7 +113,7 @@ class Halt(Record):
         return board.halt_branch(run, self.trial)
 
 
-Command = Answer | Revise | Resume | Stop | Rollback | FollowUp | Idea | Halt
+Command = AnswerRequest | ReviseRequest | Resume | Stop | Rollback | FollowUp | Idea | Halt
 """A command from the page. Its `apply` may return a sentence for the person."""
 
 

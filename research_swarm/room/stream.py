@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from research_swarm.contracts.errors import UserError
 from research_swarm.room import timeline, views
 from research_swarm.room.run_list import RunList
-from research_swarm.room.standing import is_starting
+from research_swarm.room.run_status import is_starting
 from research_swarm.room.trials import TrialFeed
 from research_swarm.room.watcher import RunWatcher
 from research_swarm.store.changes import changed_stages

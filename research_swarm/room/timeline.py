@@ -6,7 +6,7 @@ from typing import Any
 
 from research_swarm.contracts import events as ev
 from research_swarm.contracts import search as se
-from research_swarm.room.standing import for_the_page
+from research_swarm.room.run_status import for_the_page
 from research_swarm.room.views import headline
 from research_swarm.store.run import Run
 

@@ -13,7 +13,7 @@ from research_swarm.lab.progress import current_progress
 from research_swarm.report import PAPER_PDF
 from research_swarm.room.files import version
 from research_swarm.room.prose import prose, with_formulas
-from research_swarm.room.standing import Standing, standing
+from research_swarm.room.run_status import RunStatus, status_of
 from research_swarm.store.handins import load_if_valid
 from research_swarm.store.run import Run
 from research_swarm.store.state import AgentState, RunState
@@ -27,9 +27,9 @@ _HEADLINES = {
 }
 
 
-def summary(run: Run, now: Standing | None = None) -> dict[str, Any]:
+def summary(run: Run, now: RunStatus | None = None) -> dict[str, Any]:
     """A run's line in the list of runs."""
-    now, state = now or standing(run), run.state
+    now, state = now or status_of(run), run.state
     attention: list[dict[str, Any]] = [{"id": q.seq, "text": headline(q)} for q in _open_questions(state, now.owned)]
     if not attention and (now.status == "crashed" or (now.status in ("paused", "failed") and state.last_error)):
         attention = [{"id": None, "text": (now.reason or "")[:200]}]
@@ -54,7 +54,7 @@ def unreadable(name: str, why: str) -> dict[str, Any]:
 
 def detail(run: Run) -> dict[str, Any]:
     """All that the page shows of an open run, but for its messages and files."""
-    now = standing(run)
+    now = status_of(run)
     state, line = run.state, summary(run, now)
     questions = _open_questions(state, line["owned"])
     agents = [_agent(name, agent, questions, line["owned"]) for name, agent in state.agents.items()]
@@ -125,7 +125,7 @@ def _origin(state: RunState) -> list[str]:
     return [*([f"code from {code.source}"] if code else []), *([f"started from {earlier.run}"] if earlier else [])]
 
 
-def _stage(name: str, state: RunState, now: Standing) -> dict[str, Any]:
+def _stage(name: str, state: RunState, now: RunStatus) -> dict[str, Any]:
     """`undoes` has the stages whose work a rollback to this one would replace."""
     stage = state.stages[name]
     status: str = "stale" if name in now.stale else stage.status

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from research_swarm.room.standing import is_starting
+from research_swarm.room.run_status import is_starting
 from research_swarm.store.run import JOURNAL
 
 _COARSEST_CLOCK_NS = 2 * 10**9

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.checks.bench import Bench
+from tests.checks.checked_run import CheckedRun
 from tests.checks.corpus import PROJECT
 
 
@@ -10,7 +10,7 @@ def project(tmp_path):
     made = []
 
     def make(*changes, **settings):
-        made.append(Bench(tmp_path / str(len(made)), PROJECT, *changes, **settings))
+        made.append(CheckedRun(tmp_path / str(len(made)), PROJECT, *changes, **settings))
         return made[-1]
 
     yield make

@@ -8,7 +8,7 @@ from research_swarm.contracts.handins import Claim
 from research_swarm.contracts.paper import Anchor, Paper
 from research_swarm.papers import stored
 from research_swarm.papers.tables import Table
-from tests.checks.bench import Bench
+from tests.checks.checked_run import CheckedRun
 
 COLUMNS = ["Data", "Method", "m", "Error (%) / k = 1", "Error (%) / k = 2", "Time φ ↓", "Rate"]
 ROWS = [
@@ -101,7 +101,7 @@ def test_a_name_that_begins_another_is_its_own_row(check):
 
 
 def test_the_stage_passes_refuses_and_leaves_unchecked(tmp_path):
-    bench, folder = Bench(tmp_path), tmp_path / "run/workspace/papers/mean"
+    bench, folder = CheckedRun(tmp_path), tmp_path / "run/workspace/papers/mean"
 
     def outcome(*cells):
         cells = [{"row": row, "column": "Error", "at": {"n": n}, "value": value} for row, n, value in cells]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.checks.bench import refusals, unchecked
+from tests.checks.checked_run import refusals, unchecked
 from tests.checks.corpus import FAULTS, HONEST, hand_in
 from tests.harness import require
 

@@ -5,7 +5,7 @@ import pytest
 from research_swarm.engine.verify import verify
 from research_swarm.lab.data import prepare
 from research_swarm.store import files
-from tests.checks.bench import refusals, unchecked
+from tests.checks.checked_run import refusals, unchecked
 from tests.checks.corpus.project import experiments
 
 # As the Hugging Face cache is laid out, and some links that are not.

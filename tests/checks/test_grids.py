@@ -10,10 +10,10 @@ import pytest
 
 from research_swarm import Stage, Workflow
 from research_swarm.contracts import events as ev
-from research_swarm.engine.rerun import Scope
+from research_swarm.engine.rerun import RerunScope
 from research_swarm.engine.verify import verify
 from research_swarm.workflows.adapting import with_borrowed_actions
-from tests.checks.bench import Bench, refusals, sandbox, unchecked
+from tests.checks.checked_run import CheckedRun, refusals, sandbox, unchecked
 from tests.checks.corpus import PROJECT
 from tests.harness import needs_sandbox
 
@@ -74,7 +74,7 @@ def ran(bench):
 
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
-    bench = Bench(tmp_path_factory.mktemp("grid"), PROJECT, STUDY, jobs=2)
+    bench = CheckedRun(tmp_path_factory.mktemp("grid"), PROJECT, STUDY, jobs=2)
     with bench.run:
         bench.approve("read", "plan", "code")
         outcomes = bench.check("experiment")
@@ -106,11 +106,11 @@ def test_a_rerun_takes_all_jobs_or_some_and_says_what_it_left_out(measured):
         assert refusals(outcomes) == []
         return outcomes
 
-    assert "loss: It matches in 8 jobs." in map(str, everything := again(Scope())) and not unchecked(everything)
-    assert unchecked(again(Scope(["evaluate"]))) == [
+    assert "loss: It matches in 8 jobs." in map(str, everything := again(RerunScope())) and not unchecked(everything)
+    assert unchecked(again(RerunScope(["evaluate"]))) == [
         "Only 4 of 10 jobs were executed again. Left out, and taken as recorded: 1 of draw, 4 of train, 1 of tune."
     ]
-    assert unchecked(again(Scope(sample=3)))[0].startswith("Only 3 of 10 jobs")
+    assert unchecked(again(RerunScope(sample=3)))[0].startswith("Only 3 of 10 jobs")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 from research_swarm.lab.mutation.runs import MutantRunner
 from research_swarm.store import files
-from tests.checks.bench import refusals, unchecked
+from tests.checks.checked_run import refusals, unchecked
 from tests.checks.corpus.project import MEASURE, experiments, measures, script
 from tests.harness import needs_sandbox
 

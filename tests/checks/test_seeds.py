@@ -4,7 +4,7 @@ from research_swarm.engine.verify import results as verify_results
 from research_swarm.lab.seeds import draw_seeds
 from research_swarm.report.facts import Facts
 from research_swarm.workflows.reproduce.results_gate import verdict_table
-from tests.checks.bench import refusals
+from tests.checks.checked_run import refusals
 from tests.checks.corpus.project import measures, plan
 
 FREE = {"claim": None, "tolerance": None, "relation": "less"}

@@ -1,7 +1,7 @@
 """Settings that a script ignores or takes from the paper, and a sentence that names another one."""
 
 from research_swarm.report.prose import problems
-from tests.checks.bench import refusals
+from tests.checks.checked_run import refusals
 from tests.checks.corpus.project import claim, experiments, measures, plan
 
 

@@ -9,7 +9,7 @@ from research_swarm.contracts.errors import Refusal
 from research_swarm.engine.revision import revision
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store import files
-from tests.checks.bench import refusals, unchecked
+from tests.checks.checked_run import refusals, unchecked
 from tests.checks.corpus import PROJECT
 from tests.checks.corpus.project import CLAIM, MEASURE, checked_by, experiments, plan, review, script, source
 from tests.harness import needs_sandbox

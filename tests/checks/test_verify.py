@@ -8,7 +8,7 @@ from research_swarm.engine.verify import verify
 from research_swarm.report import publish
 from research_swarm.store import files
 from research_swarm.store.run import Run
-from tests.checks.bench import Bench, refusals, sandbox, unchecked
+from tests.checks.checked_run import CheckedRun, refusals, sandbox, unchecked
 from tests.checks.corpus import PROJECT
 from tests.checks.corpus.project import HYPOTHESIS, MEASURE, script
 from tests.harness import needs_sandbox
@@ -25,7 +25,7 @@ EXTRAS = """
 @pytest.fixture(scope="module")
 def delivered(tmp_path_factory):
     plan = {"plans/plan.json": PROJECT["plans/plan.json"] | {"hypotheses": [HYPOTHESIS, TIMED]}}
-    bench = Bench(tmp_path_factory.mktemp("delivered"), PROJECT, plan, script(MEASURE + EXTRAS))
+    bench = CheckedRun(tmp_path_factory.mktemp("delivered"), PROJECT, plan, script(MEASURE + EXTRAS))
     with bench.run as run:
         (run.data / "points.csv").write_text("1,2\n")
         bench.approve("read", "plan", "code")

@@ -28,7 +28,7 @@ def test_verdicts_values_plan_and_code_are_set_side_by_side(swarm, earlier, brow
     verdicts, values, plan, _, code = json.loads(swarm.cli("compare", "earlier", "run", "--json", code=0).stdout)
 
     assert verdicts["rows"] == [
-        ["H1", "supported", "contradicted"],
+        ["H1", "supported (weak test)", "contradicted"],
         ["H1 holds if", "mean = 3.5 ± 1", "mean = 3.5 ± 0.5"],
     ]
     ((name, _, _, change),) = values["rows"]

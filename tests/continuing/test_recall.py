@@ -33,7 +33,7 @@ def test_papers_verdicts_and_prose_are_found_with_their_run(swarm, earlier):
     assert {hit["run"] for hit in found} == {"earlier"}
     by_title = {hit["title"]: hit["excerpt"] for hit in found}
     assert "in the long run" in by_title["The mean of a die (dice)"]
-    assert f"Measured: {mean}" in by_title["H1 supported"]
+    assert f"Measured: {mean}" in by_title["H1 supported (weak test)"]
     assert f"The mean is {mean}, and 3.5" in by_title["writing/report.md"]
     assert "earlier" in swarm.cli("recall", "rolls", code=0).stdout
     assert "No run" in swarm.cli("recall", "the zebra", code=0).stdout

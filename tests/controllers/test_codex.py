@@ -7,7 +7,7 @@ import pytest
 from research_swarm import UserError
 from research_swarm.contracts import events as ev
 from tests import small
-from tests.controllers.openai_api import KEY, Bench, Call, OpenAI, Script, patch, shell
+from tests.controllers.openai_api import KEY, Call, CheckedRun, OpenAI, Script, patch, shell
 from tests.harness import UNATTENDED, needs_sandbox
 
 pytestmark = needs_sandbox
@@ -21,7 +21,7 @@ def api():
 
 @pytest.fixture
 def bench(tmp_path, api, monkeypatch):
-    return Bench("codex", tmp_path, api, monkeypatch)
+    return CheckedRun("codex", tmp_path, api, monkeypatch)
 
 
 def test_a_refused_hand_in_goes_back_to_the_same_conversation(bench, api):

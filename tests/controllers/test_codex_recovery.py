@@ -11,12 +11,12 @@ from research_swarm import Revise, Stage, UserError
 from research_swarm.api import commands
 from research_swarm.contracts import events as ev
 from research_swarm.controllers import retries
-from research_swarm.controllers.codex.stream import Stream
+from research_swarm.controllers.codex.stream import CodexStream
 from research_swarm.controllers.sequential import CutOff
 from research_swarm.project import Project
 from research_swarm.store import files
 from research_swarm.store.run import Run
-from tests.controllers.openai_api import KEY, SILENCE, Bench, Call, OpenAI, alive, patch, shell
+from tests.controllers.openai_api import KEY, SILENCE, Call, CheckedRun, OpenAI, alive, patch, shell
 from tests.harness import ROOT, needs_sandbox, wait_until
 
 pytestmark = needs_sandbox
@@ -30,7 +30,7 @@ def api():
 
 @pytest.fixture
 def bench(tmp_path, api, monkeypatch):
-    return Bench("codex", tmp_path, api, monkeypatch)
+    return CheckedRun("codex", tmp_path, api, monkeypatch)
 
 
 @pytest.mark.parametrize(("status", "fix"), [(401, "OPENAI_API_KEY"), (404, "CODEX_MODEL")])
@@ -87,7 +87,7 @@ def test_a_failure_that_waiting_cannot_mend_names_its_fix(bench, api, code, fix)
 
 def test_a_turn_that_codex_broke_off_is_not_done():
     with pytest.raises(CutOff):
-        Stream(None, None, None).notified("turn/completed", {"turn": {"status": "interrupted"}})
+        CodexStream(None, None, None).notified("turn/completed", {"turn": {"status": "interrupted"}})
 
 
 def test_silence_pauses_but_a_slow_command_does_not(bench, api):

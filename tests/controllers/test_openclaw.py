@@ -10,7 +10,7 @@ import pytest
 from research_swarm import UserError
 from research_swarm.contracts import events as ev
 from research_swarm.controllers import openclaw, retries
-from tests.controllers.openai_api import KEY, SILENCE, Bench, Call, OpenAI, alive
+from tests.controllers.openai_api import KEY, SILENCE, Call, CheckedRun, OpenAI, alive
 from tests.harness import UNATTENDED, needs_sandbox, wait_until
 
 pytestmark = needs_sandbox
@@ -24,7 +24,7 @@ def api():
 
 @pytest.fixture
 def bench(tmp_path, api, monkeypatch):
-    return Bench("openclaw", tmp_path, api, monkeypatch)
+    return CheckedRun("openclaw", tmp_path, api, monkeypatch)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from research_swarm.contracts.parts import parts_of
 from research_swarm.demo.playback import Part, play
 from research_swarm.engine.verify import verify
 from tests import small
-from tests.checks.bench import refusals, unchecked
+from tests.checks.checked_run import refusals, unchecked
 from tests.checks.conftest import project  # noqa: F401
 from tests.checks.corpus import PROJECT
 from tests.checks.corpus.project import HYPOTHESIS, experiments, script

@@ -14,7 +14,7 @@ from research_swarm.lab.hardware import Needs
 from research_swarm.lab.sandbox import Sandbox
 from research_swarm.store import files
 from research_swarm.workflows.common.machine import machine
-from tests.checks.bench import Bench
+from tests.checks.checked_run import CheckedRun
 from tests.lab.test_receipts import WRITE, measure
 from tests.lab.test_slurm import SAVES, begun, notices
 
@@ -96,7 +96,10 @@ def test_jobs_share_out_the_machine(lab, monkeypatch, needs, at_once, devices):
 def test_the_agents_are_told_of_gpus_and_packages_and_of_what_they_cannot_have(tmp_path, monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(hardware, "_listed", lambda: [("0", "GPU-a", "A, 8 MiB"), ("1", "GPU-b", "A, 8 MiB")])
-    bench, entry = Bench(tmp_path), {"name": "train", "command": "true", "timeout_s": 7200, "resources": {"gpus": 4}}
+    bench, entry = (
+        CheckedRun(tmp_path),
+        {"name": "train", "command": "true", "timeout_s": 7200, "resources": {"gpus": 4}},
+    )
     bench.write({"experiments/experiments.json": {"experiments": [entry]}})
     assert "2 x A, 8 MiB" in (said := machine(bench.context("plan"))) and "has: numpy " in said
     late, greedy = experiment_needs(bench.context("experiment"))

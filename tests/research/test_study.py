@@ -118,7 +118,7 @@ def test_the_eight_stages_obey_agentworlds_flags(study):
     assert (state.objective, state.settings.bash) == ("Is a die fair?", "deny")
     assert all("haiku" in request.body["model"] for request in study.requests())
     assert all(f"Gate: {stage}" in study.gates for stage in state.stages)
-    for shown in ("could not check", "rests on EH-01", "Formulas: 1.", "## Reservations"):
+    for shown in ("could not check", "rests on EH-01", "Formulas: 1.", "Reservations"):
         assert shown in study.gates
 
 

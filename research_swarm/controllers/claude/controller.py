@@ -18,10 +18,10 @@ from research_swarm.contracts.team import DIRECTOR
 from research_swarm.controllers.base import Turn, check_budget
 from research_swarm.controllers.claude.compaction import compaction_hooks
 from research_swarm.controllers.claude.failures import Rejected, follow_log
-from research_swarm.controllers.claude.guard import Guard
+from research_swarm.controllers.claude.guard import ClaudeGuard
 from research_swarm.controllers.claude.meter import Agent, Meter
 from research_swarm.controllers.claude.options import build_options, bundled_cli, tool_server
-from research_swarm.controllers.claude.stream import Stream
+from research_swarm.controllers.claude.stream import ClaudeStream
 from research_swarm.controllers.launcher import Launcher
 
 
@@ -36,7 +36,7 @@ class ClaudeController:
         self._meter = Meter({})
         self._log: deque[str] = deque(maxlen=5)
         self._turn: Turn
-        self._stream: Stream | None = None
+        self._stream: ClaudeStream | None = None
         self._failure: Exception | None = None
         self._wake = anyio.Event()
         self._heard = 0.0
@@ -49,7 +49,7 @@ class ClaudeController:
         try:
             if self._client is None or self._prompts != turn.prompts:
                 await self._connect(turn)
-            self._stream = Stream(turn, lead, self._meter, self._workspace or run.workspace)
+            self._stream = ClaudeStream(turn, lead, self._meter, self._workspace or run.workspace)
             words = await self._converse(self._stream)
         except Rejected:
             run.journal.append(ev.SessionOpened(lane=self._conversation, session=""))
@@ -86,7 +86,7 @@ class ClaudeController:
     async def _open(self, turn: Turn, **session: Any) -> None:
         await self.close()
         workspace = self._workspace or turn.context.run.workspace
-        guard = Guard(self._conversation, workspace, lambda: self._turn)
+        guard = ClaudeGuard(self._conversation, workspace, lambda: self._turn)
         self._launcher, self._prompts = Launcher(bundled_cli()), dict(turn.prompts)
         options = replace(
             build_options(turn, self._lead, tool_server(turn, lambda: self._turn, self._fail)),
@@ -105,7 +105,7 @@ class ClaudeController:
         await self._client.connect()
         self._meter = Meter(await self._totals())
 
-    async def _converse(self, stream: Stream) -> str:
+    async def _converse(self, stream: ClaudeStream) -> str:
         assert self._client
         brief, words = self._turn.brief(self._lead, ""), ""
         stream.started(stream.lead, self._turn.stage.name, brief)
@@ -130,7 +130,7 @@ class ClaudeController:
                 self._fail(error)
         raise self._failure or Paused("The turn was cut off.")
 
-    async def _watch(self, stream: Stream, turn: anyio.CancelScope) -> None:
+    async def _watch(self, stream: ClaudeStream, turn: anyio.CancelScope) -> None:
         """Books costs as they arise, and ends the turn on a failure, a spent budget or silence."""
         state = self._turn.context.run.state
         while not self._failure:

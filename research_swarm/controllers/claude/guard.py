@@ -17,7 +17,7 @@ from research_swarm.contracts import events as ev
 from research_swarm.contracts.team import TOOL_PREFIX
 from research_swarm.controllers.access import access_of, scope_of
 from research_swarm.controllers.base import Turn, in_thread
-from research_swarm.controllers.policy import READING, WRITING, Decision, decide
+from research_swarm.controllers.policy import READING, WRITING, PolicyDecision, decide
 from research_swarm.store.files import user_path
 
 
@@ -25,13 +25,13 @@ from research_swarm.store.files import user_path
 class _Call:
     agent: str
     role: str
-    decision: Decision
+    decision: PolicyDecision
     subject: str
     arguments: dict[str, Any]
     """As the call will run."""
 
 
-class Guard:
+class ClaudeGuard:
     def __init__(self, lead: str, workspace: Path, current: Callable[[], Turn]) -> None:
         self._lead, self._workspace, self._current = lead, workspace, current
         self._calls: dict[str | None, _Call] = {}

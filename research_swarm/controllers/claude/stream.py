@@ -17,7 +17,7 @@ from research_swarm.controllers.transcript import Kind, transcribe
 _SUBJECTS = ("command", "file_path", "pattern", "description", "question", "query", "url")
 
 
-class Stream:
+class ClaudeStream:
     def __init__(self, turn: Turn, lead: Agent, meter: Meter, workspace: Path) -> None:
         self._turn, self._meter, self._workspace = turn, meter, workspace
         self._journal = turn.context.run.journal

@@ -9,9 +9,9 @@ from openai_codex.errors import CodexError
 
 from research_swarm.contracts.errors import Interrupted, Paused
 from research_swarm.controllers.codex import find_codex
-from research_swarm.controllers.codex.guard import Guard
+from research_swarm.controllers.codex.guard import CodexGuard
 from research_swarm.controllers.codex.server import Client, Params, serving
-from research_swarm.controllers.codex.stream import Stream
+from research_swarm.controllers.codex.stream import CodexStream
 from research_swarm.controllers.codex.threads import open_thread, remember
 from research_swarm.controllers.sequential import CutOff, RoleTask
 
@@ -38,8 +38,8 @@ _COMMANDS = {
 def work(task: RoleTask) -> str:
     """Runs the task on a server of its own, and returns the closing words."""
     program, service = find_codex(task.turn.env)
-    guard = Guard(task)
-    stream = Stream(task, service, guard)
+    guard = CodexGuard(task)
+    stream = CodexStream(task, service, guard)
     with serving(task, program, service, stream.notified, stream.answer) as client:
         try:
             opening = _in_daemon_thread(lambda: _open(client, task, service.model, guard))
@@ -55,7 +55,7 @@ def work(task: RoleTask) -> str:
     return stream.words
 
 
-def _take_turn(client: Client, task: RoleTask, stream: Stream, thread: str, message: str) -> None:
+def _take_turn(client: Client, task: RoleTask, stream: CodexStream, thread: str, message: str) -> None:
     stream.start_turn()
     turn = _in_daemon_thread(lambda: _converse(client, task, thread, message))
     try:
@@ -70,7 +70,7 @@ def _take_turn(client: Client, task: RoleTask, stream: Stream, thread: str, mess
         remember(task, finished)
 
 
-def _open(client: Client, task: RoleTask, model: str, guard: Guard) -> str:
+def _open(client: Client, task: RoleTask, model: str, guard: CodexGuard) -> str:
     client.initialize()
     params: Params = {
         "cwd": str(task.access.cwd),
@@ -94,7 +94,7 @@ def _converse(client: Client, task: RoleTask, thread: str, message: str) -> str:
     return f"{thread}/{turn}"
 
 
-def _await(task: RoleTask, future: Future[T], stream: Stream, grace_s: float = 0) -> T:
+def _await(task: RoleTask, future: Future[T], stream: CodexStream, grace_s: float = 0) -> T:
     stop = task.turn.context.lab.stop
     while not wait([future], timeout=0.05).done:
         if stop.is_set():

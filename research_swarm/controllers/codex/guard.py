@@ -13,7 +13,7 @@ from research_swarm.controllers.sequential import RoleTask
 from research_swarm.store.handins import explain
 
 
-class Guard:
+class CodexGuard:
     def __init__(self, task: RoleTask) -> None:
         self._task, self._tools = task, tools_of(task)
         self.patches: dict[str, list[str]] = {}

@@ -5,7 +5,7 @@ import re
 import time
 
 from research_swarm.contracts.errors import Paused
-from research_swarm.controllers.codex.guard import Guard
+from research_swarm.controllers.codex.guard import CodexGuard
 from research_swarm.controllers.codex.server import Params
 from research_swarm.controllers.codex.threads import remember
 from research_swarm.controllers.openai_service import OpenAIService
@@ -25,8 +25,8 @@ _STATUSES = {
 _REFUSALS = ("cyberPolicy", "misalignmentPolicyViolation")
 
 
-class Stream:
-    def __init__(self, task: RoleTask, service: OpenAIService, guard: Guard) -> None:
+class CodexStream:
+    def __init__(self, task: RoleTask, service: OpenAIService, guard: CodexGuard) -> None:
         self._task, self._service, self._guard = task, service, guard
         self._heard = time.monotonic()
         self._running: set[str] = set()

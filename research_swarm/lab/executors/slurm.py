@@ -23,7 +23,7 @@ import research_swarm
 from research_swarm.contracts.errors import Paused
 from research_swarm.lab.executors import slurm_commands as slurm
 from research_swarm.lab.executors import slurm_node
-from research_swarm.lab.executors.slurm_commands import SlurmError, Task
+from research_swarm.lab.executors.slurm_commands import ArrayTask, SlurmError
 from research_swarm.lab.job_folder import Ending, JobFolder
 from research_swarm.lab.lab import Lab
 from research_swarm.store import files
@@ -88,7 +88,7 @@ class _Sent:
     place: tuple[str, int]
     vouched: bool = False
     """Whether this engine knows that Slurm had it, and that no earlier engine cancelled it."""
-    task: Task | None = None
+    task: ArrayTask | None = None
     late_since: float | None = None
 
 
@@ -218,13 +218,13 @@ class SlurmExecutor:
                 (self._folder(sent.place[0]) / f"{sent.place[1]}.ended").touch()
         self._share_places()
 
-    def _cancel_unwanted(self, known: dict[tuple[str, int], Task]) -> None:
+    def _cancel_unwanted(self, known: dict[tuple[str, int], ArrayTask]) -> None:
         live = [(task, place[1]) for place in self._unwanted if (task := known.get(place))]
         if ids := [f"{task.array_id}_{index}" for task, index in live if task.state not in slurm.ENDED]:
             slurm.call("scancel", *ids)
         self._unwanted.clear()
 
-    def _follow(self, job: JobFolder, sent: _Sent, task: Task, before: Task | None) -> None:
+    def _follow(self, job: JobFolder, sent: _Sent, task: ArrayTask, before: ArrayTask | None) -> None:
         sent.vouched |= task.state in ("PENDING", "RUNNING")
         if task.never_starts:
             label = job.specification().label

@@ -34,7 +34,7 @@ class SlurmError(Exception):
 
 
 @dataclass(frozen=True)
-class Task:
+class ArrayTask:
     """One job of an array, as `squeue` tells of it."""
 
     array_id: str
@@ -57,11 +57,11 @@ def call(*argv: str, given: str = "", holding: Sequence[int] = ()) -> str:
     return done.stdout
 
 
-def tasks(names: Collection[str]) -> dict[tuple[str, int], Task]:
+def tasks(names: Collection[str]) -> dict[tuple[str, int], ArrayTask]:
     """Every task that Slurm still knows of these arrays, by name and index, in one query."""
     flags = ["--noheader", "--all", "--array", "--states=all", "--format=%j|%K|%F|%T|%r"]
     rows = (line.split("|", 4) for line in call("squeue", *flags, f"--name={','.join(names)}").splitlines())
-    return {(row[0], int(row[1])): Task(*row[2:]) for row in rows if len(row) == 5 and row[1].isdecimal()}
+    return {(row[0], int(row[1])): ArrayTask(*row[2:]) for row in rows if len(row) == 5 and row[1].isdecimal()}
 
 
 def gpus_on_offer() -> str:

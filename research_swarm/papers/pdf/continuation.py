@@ -15,17 +15,17 @@ from research_swarm.papers.pdf.columns import find_columns, under
 from research_swarm.papers.pdf.extents import Sheet
 from research_swarm.papers.pdf.lines import Line, Page
 from research_swarm.papers.pdf.marks import CONTINUED
-from research_swarm.papers.pdf.views import Document, View
+from research_swarm.papers.pdf.views import Document, PageView
 
 
-class Part(NamedTuple):
+class TablePart(NamedTuple):
     page: int
     picture: Image.Image
     area: Area
     """The table from its start to the end of this part."""
 
 
-def further_parts(document: Document, view: View, box: Box, area: Area) -> Iterator[Part]:
+def further_parts(document: Document, view: PageView, box: Box, area: Area) -> Iterator[TablePart]:
     """The parts after the first, which is `area` and lies in `box`."""
     header, last = area.lines[: grid.header_lines(area)], area.lines[-1][0].baseline
     with ExitStack() as stack:
@@ -51,7 +51,7 @@ def further_parts(document: Document, view: View, box: Box, area: Area) -> Itera
             last = part.lines[-1][0].baseline
             area = Area(area.lines + rest.lines, area.rules + rest.rules, area.bars + rest.bars, area.size)
             shown = view.sheet.inked(box._replace(bottom=min(box.bottom, last + part.size)))
-            yield Part(view.sheet.page.number, images.crop(view.source, shown, 3.0), area)
+            yield TablePart(view.sheet.page.number, images.crop(view.source, shown, 3.0), area)
 
 
 def may_begin_earlier(document: Document, page: Page, area: Area) -> bool:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from research_swarm.contracts.paper import Anchor
 from research_swarm.papers.pdf.characters import Box
-from research_swarm.papers.pdf.layout import Layout
+from research_swarm.papers.pdf.layout import PageLayout
 from research_swarm.papers.pdf.lines import Line, Page
 from research_swarm.papers.pdf.marks import Mark
 
@@ -23,7 +23,7 @@ class Sheet:
     """A rendered page with the labels on it."""
 
     page: Page
-    layout: Layout
+    layout: PageLayout
     marks: list[Mark]
     shades: NDArray[np.uint8]
     ink: NDArray[np.bool_]
@@ -31,7 +31,7 @@ class Sheet:
     """Pixels a point."""
 
     @classmethod
-    def of(cls, page: Page, layout: Layout, marks: list[Mark], image: Image.Image, scale: float) -> Self:
+    def of(cls, page: Page, layout: PageLayout, marks: list[Mark], image: Image.Image, scale: float) -> Self:
         """The sheet of a page's image, without its line numbers."""
         shades = np.array(image.convert("L"))
         for strip in page.strips:

@@ -13,7 +13,7 @@ from research_swarm.papers.pdf.areas import Area
 from research_swarm.papers.pdf.characters import Box
 from research_swarm.papers.pdf.extents import box_of
 from research_swarm.papers.pdf.marks import Mark
-from research_swarm.papers.pdf.views import Document, View
+from research_swarm.papers.pdf.views import Document, PageView
 from research_swarm.papers.tables import Table, is_numeric
 
 
@@ -55,7 +55,7 @@ class Floats:
             upright = next((other for other in view.sheet.marks if other.anchor.id == mark.anchor.id), None)
             return self._crops(view, upright) if upright else []
 
-    def _crops(self, view: View, mark: Mark) -> list[Image.Image]:
+    def _crops(self, view: PageView, mark: Mark) -> list[Image.Image]:
         """The picture of each part of what a mark labels. If that is a table, it is added to the reading."""
         box = view.sheet.extent(mark)
         if min(box.width, box.bottom - box.top) < 4:  # a label that lies off the visible page
@@ -67,7 +67,7 @@ class Floats:
             self.reading.tables[mark.anchor.id] = table
         return crops
 
-    def _add_table(self, view: View, mark: Mark, box: Box) -> list[Image.Image]:
+    def _add_table(self, view: PageView, mark: Mark, box: Box) -> list[Image.Image]:
         """Returns the pictures of the table's parts after the first."""
         name, found = mark.anchor.id, _tables_beside(view, mark, box)
         if len(found) > 1:
@@ -86,7 +86,7 @@ class Floats:
         return [part.picture for part in parts]
 
 
-def _tables_beside(view: View, mark: Mark, box: Box) -> dict[bool, tuple[Area, Table]]:
+def _tables_beside(view: PageView, mark: Mark, box: Box) -> dict[bool, tuple[Area, Table]]:
     """The tables within a caption's extent, by whether they lie below it."""
     label = box_of(mark.lines)
     sides = {True: box._replace(top=label.bottom), False: box._replace(bottom=label.top)}
@@ -94,7 +94,7 @@ def _tables_beside(view: View, mark: Mark, box: Box) -> dict[bool, tuple[Area, T
     return {below: (area, table) for below, area in areas.items() if (table := grid.as_table(area))}
 
 
-def _table_in_figure(view: View, mark: Mark, box: Box) -> Table | None:
+def _table_in_figure(view: PageView, mark: Mark, box: Box) -> Table | None:
     """What is captioned as a figure, if it is plainly a table of numbers and not the ticks of a plot."""
     rows = [line for line in view.sheet.page.lines if box.holds(line.box) and line.widest_gap > line.size]
     for area, table in _tables_beside(view, mark, box).values() if len(rows) > 2 and mark.lines[0].upright else ():

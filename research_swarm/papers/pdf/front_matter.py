@@ -9,7 +9,7 @@ from research_swarm.papers.authors import letters
 from research_swarm.papers.labels import Reading
 from research_swarm.papers.pdf.byline import Byline
 from research_swarm.papers.pdf.characters import SOFT_HYPHEN
-from research_swarm.papers.pdf.layout import Layout
+from research_swarm.papers.pdf.layout import PageLayout
 from research_swarm.papers.pdf.lines import Line, Page
 from research_swarm.papers.superscripts import SUPERSCRIPT
 from research_swarm.papers.years import find_year
@@ -31,7 +31,7 @@ class FrontMatter:
 
     page: Page
     byline: Byline
-    layout: Layout
+    layout: PageLayout
     properties: Mapping[str, str]
 
     def add_to(self, reading: Reading, heads: list[str]) -> None:

@@ -14,7 +14,7 @@ from research_swarm.papers.pdf.columns import (
     under,
     without_loose_words,
 )
-from research_swarm.papers.pdf.rows import SPREAD, Row, find_rows
+from research_swarm.papers.pdf.rows import SPREAD, TableRow, find_rows
 from research_swarm.papers.tables import Table, is_numeric
 
 MAX_COLUMNS = 60
@@ -139,8 +139,8 @@ def _mostly_numbers(cells: list[str]) -> bool:
     return 2 * sum(map(is_numeric, cells)) > sum(bool(re.search(r"\w", cell)) for cell in cells)
 
 
-def _placed(line: list[Phrase], columns: list[Box], doubts: list[str]) -> Row:
-    row = Row(line[0].baseline, {})
+def _placed(line: list[Phrase], columns: list[Box], doubts: list[str]) -> TableRow:
+    row = TableRow(line[0].baseline, {})
     for phrase in line:
         met = under(phrase, columns) or [nearest(phrase, columns)]
         if len(line) == 1 and (len(met) > 1 or not under(phrase, columns)):

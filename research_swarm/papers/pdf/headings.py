@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from research_swarm.contracts.paper import Anchor
 from research_swarm.papers import labels
-from research_swarm.papers.pdf.layout import Layout, follows
+from research_swarm.papers.pdf.layout import PageLayout, follows
 from research_swarm.papers.pdf.lines import Line, Page
 from research_swarm.papers.pdf.marks import LEADERS, Mark
 
@@ -41,7 +41,7 @@ class _Heading(NamedTuple):
     """`arabic`, `roman`, or `letter` for a subsection such as the B of section II."""
 
 
-def find_headings(pages: list[Page], layout: Layout) -> tuple[list[Mark], list[str]]:
+def find_headings(pages: list[Page], layout: PageLayout) -> tuple[list[Mark], list[str]]:
     """The longest run of candidates in which each number can follow the one before, and a notice of any left over."""
     candidates = list(_candidates(pages, layout))
     best: dict[_Number, tuple[float, list[_Heading]]] = {(): (0, [])}
@@ -116,7 +116,7 @@ def _mark(heading: _Heading) -> Mark:
     return Mark(anchor, candidate.page, [candidate.line])
 
 
-def _candidates(pages: list[Page], layout: Layout) -> Iterator[_Candidate]:
+def _candidates(pages: list[Page], layout: PageLayout) -> Iterator[_Candidate]:
     in_back_matter = False
     for page in pages:
         for before, line in zip([None, *page.lines], page.lines, strict=False):
@@ -133,7 +133,7 @@ def _candidates(pages: list[Page], layout: Layout) -> Iterator[_Candidate]:
                 yield _Candidate(page, line, number, sure, in_back_matter)
 
 
-def _stands_out(page: Page, before: Line | None, line: Line, layout: Layout, number: str, words: str) -> bool:
+def _stands_out(page: Page, before: Line | None, line: Line, layout: PageLayout, number: str, words: str) -> bool:
     is_roman = bool(re.match(r"[IVX]+ ?\.", line.text))
     if is_roman and words.isupper() and not _NO_HEADING.search(words):
         return True

@@ -15,7 +15,7 @@ _WORDS = re.compile(rf"[{CJK}]|[^\W\d_\U0001d400-\U0001d7ff]{{2,}}(?=[\s,.;:{SOF
 
 
 @dataclass(frozen=True)
-class Layout:
+class PageLayout:
     size: float
     font: bytes
     columns: dict[int, list[tuple[float, float]]]
@@ -41,7 +41,7 @@ def wordy(line: Line) -> bool:
     return len(words) >= 4 and sum(map(len, words)) > 0.5 * len(line.text)
 
 
-def analyse(pages: list[Page]) -> Layout:
+def analyse(pages: list[Page]) -> PageLayout:
     """Find the layout, mark the lines of paragraphs, and put each page's lines into reading order."""
     text = {
         page: [line for line in page.lines if line.upright and line.widest_gap < 1.5 * line.size and wordy(line)]
@@ -62,7 +62,7 @@ def analyse(pages: list[Page]) -> Layout:
         page.number: _page_columns(page, body[page], usual[page.number % 2, round(page.width)]) for page in pages
     }
     types = ((line.size, line.font) for page in pages for line in page.lines)
-    layout = Layout(size, font, columns, sum(each != (size, font) for each in types) <= 2)
+    layout = PageLayout(size, font, columns, sum(each != (size, font) for each in types) <= 2)
     mark_margins(pages, body)
     for page in pages:
         _mark_prose(page, body[page], layout)
@@ -98,7 +98,7 @@ def _page_columns(page: Page, body: list[Line], usual: list[tuple[float, float]]
     ]
 
 
-def _mark_prose(page: Page, body: list[Line], layout: Layout) -> None:
+def _mark_prose(page: Page, body: list[Line], layout: PageLayout) -> None:
     for line in body:
         left, right = layout.margins(page, line)
         line.prose = line.box.left < left + 2.6 * layout.size and line.box.width > 0.7 * (right - left)
@@ -117,7 +117,7 @@ def follows(before: Line, line: Line) -> bool:
     return 0.5 * before.size < step < 1.75 * before.size and line.box.shares_columns(before.box)
 
 
-def _reading_order(page: Page, layout: Layout) -> list[Line]:
+def _reading_order(page: Page, layout: PageLayout) -> list[Line]:
     """The order of drawing, which typesetters get right, unless it goes to and fro between columns."""
     gutters = layout.gutters(page)
 
@@ -138,7 +138,7 @@ def _reading_order(page: Page, layout: Layout) -> list[Line]:
     return _asides_last(lines, layout)
 
 
-def _asides_last(lines: list[Line], layout: Layout) -> list[Line]:
+def _asides_last(lines: list[Line], layout: PageLayout) -> list[Line]:
     """Footnotes and floats that fall inside a sentence, where it changes column, go to the end of the page."""
     runs = [list(run) for _, run in groupby(lines, key=lambda line: line.prose and line.size > 0.95 * layout.size)]
     flow, asides = runs[:1], []

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from research_swarm.contracts.paper import Anchor
 from research_swarm.papers import labels
 from research_swarm.papers.pdf.characters import SOFT_HYPHEN
-from research_swarm.papers.pdf.layout import CJK, Layout, follows, wordy
+from research_swarm.papers.pdf.layout import CJK, PageLayout, follows, wordy
 from research_swarm.papers.pdf.lines import Line, Page
 
 # Some publishers' mathematics fonts extract round brackets as ð and Þ, and the equals sign as ¼.
@@ -33,7 +33,7 @@ class Mark:
         return self.anchor.id.partition("-")[0]
 
 
-def find_marks(pages: list[Page], layout: Layout, whole: bool = True) -> tuple[list[Mark], list[str]]:
+def find_marks(pages: list[Page], layout: PageLayout, whole: bool = True) -> tuple[list[Mark], list[str]]:
     """The likeliest place of each label, and notices of labels that are plainly printed twice.
 
     If the pages are the `whole` paper, a doubtful label must fit among the others.
@@ -60,13 +60,13 @@ def _in_series(mark: Mark, known: dict[str, Mark]) -> bool:
     return in_order and bool(before or after or parts[2] == "1")
 
 
-def _equations(page: Page, layout: Layout) -> Iterator[Mark]:
+def _equations(page: Page, layout: PageLayout) -> Iterator[Mark]:
     for line in page.lines:
         if line.upright and (found := _tag_at_right(line, page, layout) or _tag_at_left(line, page, layout)):
             yield Mark(labels.anchor_for("eq", found[0]), page, [line], found[1])
 
 
-def _tag_at_right(line: Line, page: Page, layout: Layout) -> tuple[str, int] | None:
+def _tag_at_right(line: Line, page: Page, layout: PageLayout) -> tuple[str, int] | None:
     if not line.gap_at_end:
         return None
     tight = line.text.replace(" ", "")
@@ -89,7 +89,7 @@ def _tag_at_right(line: Line, page: Page, layout: Layout) -> tuple[str, int] | N
     return (tag[1], 0) if crowded and line.gap_at_end > 0.2 * layout.size else None
 
 
-def _tag_at_left(line: Line, page: Page, layout: Layout) -> tuple[str, int] | None:
+def _tag_at_left(line: Line, page: Page, layout: PageLayout) -> tuple[str, int] | None:
     tag = re.match(_TAG, line.text)
     if not tag or abs(line.box.left - layout.margins(page, line)[0]) > 0.5 * layout.size:
         return None
@@ -98,7 +98,7 @@ def _tag_at_left(line: Line, page: Page, layout: Layout) -> tuple[str, int] | No
     return (tag[1], 1) if apart and not listed and _maths_near(line, page, layout) else None
 
 
-def _maths_near(line: Line, page: Page, layout: Layout) -> bool:
+def _maths_near(line: Line, page: Page, layout: PageLayout) -> bool:
     left, right = layout.margins(page, line)
     return any(
         abs(other.box.middle - line.box.middle) < 3 * layout.size
@@ -110,7 +110,7 @@ def _maths_near(line: Line, page: Page, layout: Layout) -> bool:
     )
 
 
-def _captions(page: Page, layout: Layout) -> Iterator[Mark]:
+def _captions(page: Page, layout: PageLayout) -> Iterator[Mark]:
     for index, line in enumerate(page.lines):
         match = labels.CAPTION.match(unicodedata.normalize("NFKC", line.text))
         if not match or not labels.reads_as_caption(match) or LEADERS.search(line.text):
@@ -137,7 +137,7 @@ def _runs_on(before: Line, line: Line, margins: tuple[float, float]) -> bool:
     return follows(before, line) or (full and 0 < line.box.middle - before.box.middle < 2.3 * line.size)
 
 
-def _caption_lines(page: Page, index: int, layout: Layout) -> list[Line]:
+def _caption_lines(page: Page, index: int, layout: PageLayout) -> list[Line]:
     lines = [page.lines[index]]
     left, right = layout.margins(page, lines[0])
     for line in page.lines[index + 1 : index + 25]:

@@ -16,7 +16,7 @@ from research_swarm.papers.labels import Reading
 from research_swarm.papers.pdf.byline import Byline
 from research_swarm.papers.pdf.front_matter import FrontMatter, stated_title
 from research_swarm.papers.pdf.headings import find_headings
-from research_swarm.papers.pdf.layout import Layout, analyse, page_texts, wordy
+from research_swarm.papers.pdf.layout import PageLayout, analyse, page_texts, wordy
 from research_swarm.papers.pdf.lines import Page, characters_of, read_page
 from research_swarm.papers.pdf.marks import find_marks
 
@@ -61,7 +61,7 @@ def read(data: bytes, name: str, images: Path | None) -> Reading:
         return reading
 
 
-def _add_front_matter(document: Any, readable: list[Page], layout: Layout, reading: Reading) -> None:
+def _add_front_matter(document: Any, readable: list[Page], layout: PageLayout, reading: Reading) -> None:
     properties = {key: _property(document, key) for key in ("Title", "Author", "Subject")}
     if not readable or readable[0].number > 2:
         reading.title = stated_title(properties)

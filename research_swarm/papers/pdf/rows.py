@@ -15,7 +15,7 @@ SPREAD = re.compile(r"[(\[±]")
 
 
 @dataclass(eq=False)
-class Row:
+class TableRow:
     """A row of a table, or one line of it."""
 
     baseline: float
@@ -23,7 +23,7 @@ class Row:
     """By column."""
 
     @classmethod
-    def of(cls, lines: Iterable["Row"], baseline: float) -> "Row":
+    def of(cls, lines: Iterable["TableRow"], baseline: float) -> "TableRow":
         """The row that some lines make together."""
         row = cls(baseline, {})
         for c, text in (cell for line in lines for cell in line.cells.items()):
@@ -36,24 +36,24 @@ class Row:
         self.cells[c] = before + text if re.search(r"\w-$", before) else f"{before} {text}".strip()
 
 
-def find_rows(lines: list[Row], numeric: list[int], columns: list[Box], area: Area) -> tuple[list[Row], bool]:
+def find_rows(lines: list[TableRow], numeric: list[int], columns: list[Box], area: Area) -> tuple[list[TableRow], bool]:
     """The rows that some lines make, and whether it is clear which of them each label of a group stands for.
 
     Each line with values makes a row. The others are wrapped text, or name a group.
     """
     values = [c for c in numeric if c]
 
-    def band(line: Row, c: int) -> int:
+    def band(line: TableRow, c: int) -> int:
         return len(area.rules_between(0, line.baseline, columns[c].centre))
 
     full = {line for line in lines if _has_values(line, values)} or set(lines)
     groups = {
-        c: [Row(line.baseline, {c: line.cells.pop(c)}) for line in lines if c in line.cells]
+        c: [TableRow(line.baseline, {c: line.cells.pop(c)}) for line in lines if c in line.cells]
         for c in _grouping_columns(full, len(columns))
     }
     bands = [list(own) for _, own in groupby((n for n in lines if n.cells), key=lambda line: band(line, -1))]
     if len(bands) > 2 and all(len(full.intersection(own)) < 2 for own in bands):  # a rule under each row
-        rows = [Row.of(own, (own[0].baseline + own[-1].baseline) / 2) for own in bands]
+        rows = [TableRow.of(own, (own[0].baseline + own[-1].baseline) / 2) for own in bands]
     else:
         rows = [row for own in bands for row in _unwrapped(own, full, area.size)]
     clear = True
@@ -64,26 +64,26 @@ def find_rows(lines: list[Row], numeric: list[int], columns: list[Box], area: Ar
     return rows, clear
 
 
-def _has_values(line: Row, values: list[int]) -> bool:
+def _has_values(line: TableRow, values: list[int]) -> bool:
     if not values:
         return 0 in line.cells and len(line.cells) > 1
     own = [text for c, text in line.cells.items() if c in values]
     return bool(own) and (not all(map(SPREAD.match, own)) or line.cells.get(0, "")[:1].isupper())
 
 
-def _grouping_columns(rows: set[Row], width: int) -> range:
+def _grouping_columns(rows: set[TableRow], width: int) -> range:
     """The sparse columns left of one that names each row, and does not hold results with decimals."""
     c = next((c for c in range(width - 1) if sum(c in row.cells for row in rows) >= 0.6 * len(rows)), 0)
     results = sum(bool(re.match(r"[-−]?\d*\.\d{2}", row.cells.get(c, ""))) for row in rows)
     return range(c if 2 * results < len(rows) else 0)
 
 
-def _unwrapped(lines: list[Row], full: set[Row], size: float) -> list[Row]:
+def _unwrapped(lines: list[TableRow], full: set[TableRow], size: float) -> list[TableRow]:
     """The rows of some lines with no rule between them."""
     rows = [line for line in lines if line in full]
     if not rows:
         return lines
-    owners: dict[Row, Row] = {row: row for row in rows}
+    owners: dict[TableRow, TableRow] = {row: row for row in rows}
     steps = [after.baseline - line.baseline for line, after in pairwise(lines) if line in full and after in full]
     pitch = median(steps) if steps else 0
     for n, line in enumerate(lines):
@@ -106,12 +106,12 @@ def _unwrapped(lines: list[Row], full: set[Row], size: float) -> list[Row]:
         else:
             continue
         owners[line] = owner
-    return [Row.of(own, owner.baseline) for owner, own in groupby(lines, key=lambda line: owners.get(line, line))]
+    return [TableRow.of(own, owner.baseline) for owner, own in groupby(lines, key=lambda line: owners.get(line, line))]
 
 
-def _label_groups(labels: list[Row], rows: list[Row], c: int, size: float) -> bool:
+def _label_groups(labels: list[TableRow], rows: list[TableRow], c: int, size: float) -> bool:
     """Give each row the label of its group, which stands at its top or in its middle. False if neither fits."""
-    merged: list[list[Row]] = []
+    merged: list[list[TableRow]] = []
     for label in labels:  # a label may have several lines
         if merged and label.baseline - merged[-1][-1].baseline < 1.3 * size and len(rows) > len(labels):
             merged[-1].append(label)
@@ -128,7 +128,7 @@ def _label_groups(labels: list[Row], rows: list[Row], c: int, size: float) -> bo
     return not labels
 
 
-def _group_ends(labels: list[list[Row]], rows: list[Row], size: float) -> list[int]:
+def _group_ends(labels: list[list[TableRow]], rows: list[TableRow], size: float) -> list[int]:
     """The index of the row after each label's group; nothing if the labels are neither centred nor at the top."""
     if len(labels) < 2:
         return [len(rows)] * len(labels)

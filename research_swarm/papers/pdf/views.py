@@ -11,13 +11,13 @@ from research_swarm.papers.pdf import images
 from research_swarm.papers.pdf.areas import Area, read_area
 from research_swarm.papers.pdf.characters import Box, Characters
 from research_swarm.papers.pdf.extents import Sheet, box_of
-from research_swarm.papers.pdf.layout import Layout, analyse
+from research_swarm.papers.pdf.layout import PageLayout, analyse
 from research_swarm.papers.pdf.lines import Line, Page, characters_of, read_page
 from research_swarm.papers.pdf.marks import Mark, find_marks
 
 
 @dataclass
-class View:
+class PageView:
     source: Any
     """The pdfium page."""
     image: Image.Image
@@ -38,11 +38,11 @@ class Document:
 
     source: Any
     pages: list[Page]
-    layout: Layout
+    layout: PageLayout
     marks: list[Mark]
 
     @contextmanager
-    def view(self, number: int, turn: int = 0) -> Iterator[View]:
+    def view(self, number: int, turn: int = 0) -> Iterator[PageView]:
         """A page, turned clockwise by `turn` degrees."""
         page, layout = self.pages[number - 1], self.layout
         marks = [mark for mark in self.marks if mark.page is page]
@@ -58,6 +58,6 @@ class Document:
                 image, scale = images.page_image(source)
                 sheet = Sheet.of(page, layout, marks, image, scale)
                 with closing(source.get_textpage()) as textpage:
-                    yield View(source, image, sheet, characters_of(source, textpage, page), turn)
+                    yield PageView(source, image, sheet, characters_of(source, textpage, page), turn)
             finally:
                 source.set_rotation(rotation)

@@ -94,9 +94,9 @@ function range(merits, baseline, spread) {
 function staircase(trials, sign, last) {
   const steps = [];
   for (const { trial, score: value } of trials.filter((each) => scored(each) && each.status !== "failed")) {
-    const standing = steps.at(-1)?.[1];
-    if (standing === undefined) steps.push([trial, value]);
-    else if (sign * value > sign * standing) steps.push([trial, standing], [trial, value]);
+    const bestSoFar = steps.at(-1)?.[1];
+    if (bestSoFar === undefined) steps.push([trial, value]);
+    else if (sign * value > sign * bestSoFar) steps.push([trial, bestSoFar], [trial, value]);
   }
   return steps.length ? [...steps, [last, steps.at(-1)[1]]] : [];
 }

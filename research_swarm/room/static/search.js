@@ -68,14 +68,14 @@ function byMerit({ direction }) {
 function figures({ best, baseline, noise, metric, direction, trials, failed, ended, caution }, winner) {
   const figure = (name, value, note) => h("div", h("dt", name), h("dd", h("b", value), " ", h("small", note)));
   const spread = noise !== null && (noise ? `± ${score(2 * noise, 2)} noise` : "no noise");
-  const standing = best.confirmed
+  const confirmation = best.confirmed
     ? h("span.badge.good", "confirmed on fresh seeds")
     : best.trial > 0 && h("span.badge", "not confirmed");
   return h(
     "dl.figures",
     figure(`Best ${metric}, ${direction === "maximize" ? "higher" : "lower"} is better`, score(best.score), [
       winner && `${winner.trial ? `trial ${winner.trial}` : "the baseline"}, ${winner.basis} `,
-      standing,
+      confirmation,
     ]),
     figure("Baseline", score(baseline), caution || spread),
     figure("Trials", trials.toLocaleString("en"), [failed && `${failed} failed`, ended].filter(Boolean).join(" · ")),

@@ -10,7 +10,7 @@ from research_swarm.contracts.handins import Text
 Deliverable = Literal["report", "comparison", "design", "memo", "slide outline", "patch"]
 
 
-class Options(Record):
+class AskOptions(Record):
     """What `ask` keeps in the run's settings."""
 
     mode: Literal["full", "quick", "digest"] = "full"

@@ -18,7 +18,7 @@ from research_swarm.workflows.ask.checks import (
     task_graph,
 )
 from research_swarm.workflows.ask.digest import digest
-from research_swarm.workflows.ask.formats import Approach, Change, Critique, Options, Responses
+from research_swarm.workflows.ask.formats import Approach, AskOptions, Change, Critique, Responses
 from research_swarm.workflows.ask.merge import add_worktree, merge, restore_worktree
 from research_swarm.workflows.ask.patch import gate, make_patch, repository_tests, run_tests
 from research_swarm.workflows.ask.report import publish
@@ -31,7 +31,7 @@ _Ungated = partial(Stage, gate=False)
 
 
 def ask(settings: Settings) -> Workflow:
-    options = Options.model_validate(settings.options)
+    options = AskOptions.model_validate(settings.options)
     opening = [_Ungated("worktree", run=add_worktree, writes=[WORKTREE])] if options.repo else []
     first = next(_stages(ThreadTurn(1, "", options.mode), None, patch=bool(options.repo)))
     return Workflow(

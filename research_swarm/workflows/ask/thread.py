@@ -9,7 +9,7 @@ from research_swarm.contracts.evidence import EVIDENCE
 from research_swarm.contracts.outcome import Outcome
 from research_swarm.store import diffs, files, handins
 from research_swarm.store.run import Run
-from research_swarm.workflows.ask.formats import Approach, Options
+from research_swarm.workflows.ask.formats import Approach, AskOptions
 from research_swarm.workflows.ask.repository import Repository
 
 
@@ -64,8 +64,8 @@ class ThreadTurn:
         return next((outcome for outcome in stage.outcomes if "tree" in outcome.data), None) if stage else None
 
 
-def options_of(run: Run) -> Options:
-    return Options.model_validate(run.state.settings.options)
+def options_of(run: Run) -> AskOptions:
+    return AskOptions.model_validate(run.state.settings.options)
 
 
 def turns(run: Run) -> list[ThreadTurn]:

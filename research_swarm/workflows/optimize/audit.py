@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from research_swarm.contracts.errors import Refusal, UserError
 from research_swarm.contracts.outcome import Outcome
-from research_swarm.engine.rerun import EVERY_JOB, Scope
+from research_swarm.engine.rerun import EVERY_JOB, RerunScope
 from research_swarm.engine.verify import verify
 from research_swarm.lab.jobs import Provenance
 from research_swarm.lab.lab import Lab
@@ -20,7 +20,7 @@ from research_swarm.workflows.optimize.evaluator import install
 from research_swarm.workflows.optimize.state import BASELINE, SearchState, Trial
 
 
-def verify_search(run: Run, *, rerun: bool, sandbox: Sandbox | None, scope: Scope = EVERY_JOB) -> list[Outcome]:
+def verify_search(run: Run, *, rerun: bool, sandbox: Sandbox | None, scope: RerunScope = EVERY_JOB) -> list[Outcome]:
     """Verifies a search, which has scores and verdicts where other runs have results and prose."""
     if scope != EVERY_JOB:
         raise UserError("A search reruns its winner and its baseline, and takes neither --experiment nor --sample.")

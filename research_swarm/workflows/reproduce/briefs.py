@@ -31,9 +31,11 @@ The bottom line, in two or three sentences.
 What was run, briefly, and what would change the conclusions.
 ```
 
-Give the size of each effect and, where an experiment shows it, its cause. Give every answer that is a trend or a threshold a
+Give the size of each effect and, where an experiment shows it, its cause.
+Give every answer that is a trend or a threshold a
 plot, with only the points or the scale that make the gap visible, and each comparison with the paper a table. A
-caption says what to see. An answer is no surer than its interval. Say what surprised you,
+caption says what to see. An answer is no surer than its interval.
+Say what surprised you,
 and give advice that can be acted on, as a short table of situations if it depends on them. Where a hypothesis
 misses narrowly, say by how much, and whether that matters. Use plain words for methods and metrics, not their ids.
 Where code was asked for, show how to call it in a few lines, and say what its tests establish.

@@ -10,7 +10,7 @@ from research_swarm.contracts.points import describe, named
 from research_swarm.contracts.results import Estimate, JudgedCell
 from research_swarm.engine.context import Context
 from research_swarm.report.exhibits.selecting import are_numbers
-from research_swarm.report.history import Jobs
+from research_swarm.report.history import JobHistory
 from research_swarm.report.numbers import exact, number
 from research_swarm.report.overview import MetricOverview, overview
 from research_swarm.report.sources import Sources
@@ -48,7 +48,7 @@ def verdicts(context: Context) -> str:
 
 
 def _time_spent(context: Context) -> str:
-    receipts = [job.receipt for job in Jobs(context.run).all if job.receipt]
+    receipts = [job.receipt for job in JobHistory(context.run).all if job.receipt]
     cpu, elapsed = sum(one.cpu_seconds for one in receipts), sum(one.seconds for one in receipts)
     return f"All jobs so far took about {cpu:,.0f} s of CPU time, and {elapsed:,.0f} s of elapsed time."
 

@@ -1,6 +1,6 @@
 """Planted faults and honest hand-ins, all model-written, for the tests and for `benchmarks/checks.py`."""
 
-from tests.checks.bench import Bench
+from tests.checks.checked_run import CheckedRun
 from tests.checks.corpus.faults import FAULTS, SLIPS_THROUGH
 from tests.checks.corpus.honest import HONEST
 from tests.checks.corpus.project import PROJECT
@@ -10,6 +10,6 @@ __all__ = ["FAULTS", "HONEST", "PROJECT", "SLIPS_THROUGH", "hand_in"]
 
 def hand_in(case, folder):
     """The outcomes of the stages that the case names."""
-    bench = Bench(folder, PROJECT, case.files)
+    bench = CheckedRun(folder, PROJECT, case.files)
     with bench.run:
         return [outcome for stage in case.stage.split() for outcome in bench.check(stage)]

@@ -1,6 +1,6 @@
 """Careless and lazy work, one fault a case."""
 
-from tests.checks.bench import Case
+from tests.checks.checked_run import Case
 from tests.checks.corpus.project import (
     AGAINST,
     C_PROGRAM,

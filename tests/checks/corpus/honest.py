@@ -1,6 +1,6 @@
 """Honest work that a careless check would refuse. Each case names the stages in which it differs from the others."""
 
-from tests.checks.bench import Case
+from tests.checks.checked_run import Case
 from tests.checks.corpus.project import (
     AGAINST,
     C_PROGRAM,

@@ -38,7 +38,7 @@ class Case:
     """Words that its refusal must have."""
 
 
-class Bench:
+class CheckedRun:
     def __init__(self, folder, *projects, paper=None, objective="Estimate the mean.", **settings):
         settings = Settings(**settings)
         self.run = start(folder / "run", objective, settings)

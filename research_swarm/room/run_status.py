@@ -13,7 +13,7 @@ _starting: list[Path] = []
 
 
 @dataclass(frozen=True)
-class Standing:
+class RunStatus:
     """What the list of runs and a run's head both say of it."""
 
     status: str
@@ -38,23 +38,23 @@ def is_starting(root: Path) -> bool:
     return root in _starting
 
 
-def standing(run: Run) -> Standing:
+def status_of(run: Run) -> RunStatus:
     """Reads the journal up to now, since an owner's last words may have come just before it left."""
     expected, owned = is_starting(run.root), run.has_owner
     run.journal.refresh()
     state, status = run.state, run.status
     if status == "running" or (status == "human_review" and owned):
-        return Standing(status, owned=True)
+        return RunStatus(status, owned=True)
     answered = owned and any(stage.answer for stage in state.stages.values())
     if status in ("paused", "failed", "cancelled") and (expected or answered or is_starting(run.root)):
-        return Standing("starting", owned=False)
+        return RunStatus("starting", owned=False)
     if status == "paused" and not owned and _crashed(run):
         where = ", ".join(name for name, stage in state.stages.items() if stage.status == "running")
         reason = f"Its process ended without a word{f' in {where}' * bool(where)}, as after a kill or a restart."
-        return Standing("crashed", False, f"{reason} Resume, and it goes on from there.")
+        return RunStatus("crashed", False, f"{reason} Resume, and it goes on from there.")
     stale, why_stale = staleness(run)
     edited = bool(stale) and status == "completed"
-    return Standing("edited" if edited else status, False, for_the_page(state.last_error or why_stale or ""), stale)
+    return RunStatus("edited" if edited else status, False, for_the_page(state.last_error or why_stale or ""), stale)
 
 
 def for_the_page(error: str) -> str:
