@@ -69,8 +69,7 @@ class Survey:
 
     def hashes(self, notify: Callable[[str], None] = lambda text: None) -> dict[str, str]:
         """By name. A file is read only if its size or its times are not those under which any run last read it."""
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        cache, known = home / f"research-swarm/hashes/{files.digest(str(self.source))}.json", {}
+        cache, known = files.user_cache() / f"hashes/{files.digest(str(self.source))}.json", {}
         with suppress(OSError, ValueError):
             known = json.loads(cache.read_bytes())
         # The time of the last change also tells of an edit after which the file's date was set back.

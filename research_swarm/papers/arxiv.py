@@ -16,9 +16,9 @@ from filelock import FileLock
 from research_swarm.contracts.errors import UserError
 from research_swarm.papers import web
 from research_swarm.papers.arxiv_ids import parse_id, unversioned
-from research_swarm.papers.files import MAX_BYTES, slug, user_cache
+from research_swarm.papers.files import MAX_BYTES, slug
 from research_swarm.papers.find import Notify
-from research_swarm.store.files import digest, user_path
+from research_swarm.store.files import digest, user_cache, user_path
 
 PACE_S = 3.0
 COOL_DOWN_S = 300.0

@@ -62,10 +62,3 @@ def slug(name: str) -> str:
     words = re.sub(r"(?:[^\w.]|_)+", "-", unicodedata.normalize("NFC", name).lower())
     # File systems limit a name in bytes, and files such as `<id>.claims.json` are named after it.
     return words.encode()[:200].decode(errors="ignore").strip("-.") or "paper"
-
-
-def user_cache() -> Path:
-    """This program's folder in the user's cache."""
-    from platformdirs import user_cache_path
-
-    return user_cache_path("research-swarm")

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.paper import Paper
 from research_swarm.papers import markdown, stored
-from research_swarm.papers.files import MAX_CHARACTERS, MAX_PAGES, read_bytes, read_text, user_cache
+from research_swarm.papers.files import MAX_CHARACTERS, MAX_PAGES, read_bytes, read_text
 from research_swarm.papers.find import Notify, Source, silent
 from research_swarm.papers.labels import Reading
 from research_swarm.papers.latex import project
 from research_swarm.papers.passages import LINES
-from research_swarm.store.files import as_text
+from research_swarm.store.files import as_text, user_cache
 
 if TYPE_CHECKING:
     from research_swarm.papers.arxiv import Download

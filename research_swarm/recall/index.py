@@ -14,12 +14,12 @@ from typing import TypeVar
 from research_swarm.contracts.errors import UserError, listing
 from research_swarm.contracts.paper import Paper
 from research_swarm.contracts.words import CJK, COMMON_WORDS
-from research_swarm.store.files import as_text
+from research_swarm.store.files import as_text, digest, user_cache
 from research_swarm.store.run import JOURNAL, Run
 
 T = TypeVar("T")
-INDEX = ".recall-1.db"
-"""In the folder of runs. The number changes with what the index holds."""
+_VERSION = 1
+"""Changes with what the index holds."""
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp TEXT, started REAL, objective TEXT);
 CREATE TABLE IF NOT EXISTS papers (run INTEGER, sha256 TEXT, title TEXT);
@@ -102,6 +102,11 @@ def _shown(text: str) -> str:
     return " ".join(text.replace(_BREAK, "").split())
 
 
+def index_of(runs_dir: Path) -> Path:
+    """In the user's cache, since the folder of runs holds only runs, and may be shared or read-only."""
+    return user_cache() / f"recall-{_VERSION}" / f"{digest(as_text(str(runs_dir.resolve())))[:32]}.db"
+
+
 def _with_index(runs_dir: Path, use: Callable[[sqlite3.Connection], T]) -> T:
     """A damaged index is built anew. Where none can be written, one is built in memory."""
     stamps = _stamps(runs_dir)
@@ -112,12 +117,14 @@ def _with_index(runs_dir: Path, use: Callable[[sqlite3.Connection], T]) -> T:
             _refresh(db, stamps)
             return use(db)
 
+    index = index_of(runs_dir)
     for _ in range(2 if stamps else 0):
         try:
-            return attempt(runs_dir / INDEX)
-        except sqlite3.DatabaseError:
+            index.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return attempt(index)
+        except (sqlite3.DatabaseError, OSError):
             with suppress(OSError):
-                (runs_dir / INDEX).unlink()
+                index.unlink()
     return attempt(":memory:")
 
 

@@ -180,3 +180,10 @@ def write(path: Path, content: str | bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def user_cache() -> Path:
+    """This program's folder in the user's cache."""
+    from platformdirs import user_cache_path
+
+    return user_cache_path("research-swarm")

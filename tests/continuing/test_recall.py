@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from research_swarm.contracts.errors import UserError
 from research_swarm.contracts.settings import Settings
 from research_swarm.demo.server import Call
-from research_swarm.recall.index import INDEX, search
+from research_swarm.recall.index import index_of, search
 from research_swarm.store.run import start
 from tests import small
 from tests.harness import UNATTENDED
@@ -49,7 +49,7 @@ def test_the_index_follows_the_runs_and_is_rebuilt(tmp_path):
     assert (found("filter"), found("cuckoo filter"), found("cuckoo nest")) == (["one", "three"], ["three"], ["three"])
     shutil.rmtree(tmp_path / "one")
     assert found("filter") == ["three"]
-    (tmp_path / INDEX).write_text("not a database" * 100)
+    index_of(tmp_path).write_text("not a database" * 100)
     (tmp_path / "two/.state/journal.db").write_text("nor is this" * 100)
     assert found("filter") == ["three"]
 

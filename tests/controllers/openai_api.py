@@ -140,7 +140,7 @@ def _completion(reply):
     yield {**head, "choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}}
 
 
-class CheckedRun:
+class ControllerRig:
     """Runs a workflow of the test's own through the Python API, in a scratch folder."""
 
     def __init__(self, controller, folder, api, monkeypatch):

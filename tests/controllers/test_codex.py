@@ -7,7 +7,7 @@ import pytest
 from research_swarm import UserError
 from research_swarm.contracts import events as ev
 from tests import small
-from tests.controllers.openai_api import KEY, Call, CheckedRun, OpenAI, Script, patch, shell
+from tests.controllers.openai_api import KEY, Call, ControllerRig, OpenAI, Script, patch, shell
 from tests.harness import UNATTENDED, needs_sandbox
 
 pytestmark = needs_sandbox
@@ -21,7 +21,7 @@ def api():
 
 @pytest.fixture
 def bench(tmp_path, api, monkeypatch):
-    return CheckedRun("codex", tmp_path, api, monkeypatch)
+    return ControllerRig("codex", tmp_path, api, monkeypatch)
 
 
 def test_a_refused_hand_in_goes_back_to_the_same_conversation(bench, api):
@@ -90,7 +90,7 @@ def test_roles_take_turns_with_their_own_rights(bench, api):
     bench.stages = [bench.stage("review", roles, requires=["notes/overview.md"])]
     reviewer = [
         patch({"reviews/a.md": "one\ntwo"}),
-        shell("touch reviews/ran"),
+        shell("touch reviews/ran notes/ran"),
         Call("Read", {"file_path": "reviews/a.md", "offset": 2}),
         Call("Glob", {"pattern": "*.md"}),
         Call("Grep", {"pattern": "t.o"}),
@@ -100,7 +100,7 @@ def test_roles_take_turns_with_their_own_rights(bench, api):
 
     result = bench.run(*reviewer, patch({"notes/other.md": "a"}), patch({"notes/overview.md": "All"}), "Summed up.")
 
-    assert result.success and not (bench.workspace / "reviews/ran").exists()
+    assert result.success and (bench.workspace / "reviews/ran").exists()
     assert bench.said("result")[1:4] == ["2\ttwo\n", "reviews/a.md\n", "reviews/a.md:2:two\n"]
     assert "No such file" in bench.said("result")[4]
     assert [path.name for path in bench.workspace.glob("notes/*")] == ["overview.md"]

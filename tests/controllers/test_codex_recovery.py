@@ -16,7 +16,7 @@ from research_swarm.controllers.sequential import CutOff
 from research_swarm.project import Project
 from research_swarm.store import files
 from research_swarm.store.run import Run
-from tests.controllers.openai_api import KEY, SILENCE, Call, CheckedRun, OpenAI, alive, patch, shell
+from tests.controllers.openai_api import KEY, SILENCE, Call, ControllerRig, OpenAI, alive, patch, shell
 from tests.harness import ROOT, needs_sandbox, wait_until
 
 pytestmark = needs_sandbox
@@ -30,7 +30,7 @@ def api():
 
 @pytest.fixture
 def bench(tmp_path, api, monkeypatch):
-    return CheckedRun("codex", tmp_path, api, monkeypatch)
+    return ControllerRig("codex", tmp_path, api, monkeypatch)
 
 
 @pytest.mark.parametrize(("status", "fix"), [(401, "OPENAI_API_KEY"), (404, "CODEX_MODEL")])

@@ -10,7 +10,7 @@ import pytest
 from research_swarm import UserError
 from research_swarm.contracts import events as ev
 from research_swarm.controllers import openclaw, retries
-from tests.controllers.openai_api import KEY, SILENCE, Call, CheckedRun, OpenAI, alive
+from tests.controllers.openai_api import KEY, SILENCE, Call, ControllerRig, OpenAI, alive
 from tests.harness import UNATTENDED, needs_sandbox, wait_until
 
 pytestmark = needs_sandbox
@@ -24,7 +24,7 @@ def api():
 
 @pytest.fixture
 def bench(tmp_path, api, monkeypatch):
-    return CheckedRun("openclaw", tmp_path, api, monkeypatch)
+    return ControllerRig("openclaw", tmp_path, api, monkeypatch)
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_network_is_given_when_asked_for(bench, api, double):
 
 
 @pytest.mark.parametrize(
-    ("role", "bash", "questions"), [("coder", "deny", 0), ("coder", "ask", 1), ("reviewer", "sandbox", 0)]
+    ("role", "bash", "questions"), [("coder", "deny", 0), ("coder", "ask", 1), ("planner", "sandbox", 0)]
 )
 def test_it_gets_no_shell_unless_commands_are_allowed(bench, api, double, role, bash, questions):
     bench.stages = [bench.stage("code", {role: "code"})]
