@@ -1,7 +1,7 @@
 """What each stage of `reproduce` is for, with the facts of the moment. The Director and its delegates get one text."""
 
 from research_swarm.checks.handed_in import claims_of, plan_of
-from research_swarm.contracts.handins import REVIEW, Claim, Review
+from research_swarm.contracts.handins import EXPERIMENTS, REVIEW, Claim, Experiments, Review
 from research_swarm.contracts.parts import parts_of
 from research_swarm.contracts.points import labels
 from research_swarm.engine.context import Context
@@ -161,6 +161,7 @@ def experiment(context: Context) -> str:
 def review(context: Context) -> str:
     """The verdicts, and where the mechanical checks were weak or blind."""
     shares = [str(outcome) for outcome in context.run.state.outcomes if "mutants" in outcome.data]
+    found = handins.load_if_valid(context.workspace, EXPERIMENTS, Experiments)
     return join(
         "Judge what the engine cannot: whether code/ is the papers' method, whether experiments/ measures it fairly, "
         "and whether the objective is met. The reviewer writes reviews/review.md and reviews/review.json. Findings "
@@ -168,6 +169,7 @@ def review(context: Context) -> str:
         figures(context),
         verdicts(context),
         listed("How much each requirement's tests notice", shares),
+        listed("Already on their way into code/USAGE.md, and so no findings", found.caveats if found else ()),
         _unchecked(context),
     )
 
