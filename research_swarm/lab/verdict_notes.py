@@ -86,7 +86,9 @@ def _of_table(judged: Judged, decisions: Sequence[Decision]) -> Iterator[str]:
         yield f"The values are skewed{_where(skewed)}, so rare ones that no seed met may move the mean."
     for why in dict.fromkeys(filter(None, map(_why_wider, decisions))):
         own = [one for one in decisions if _why_wider(one) == why]
-        yield f"The verdict{_where(own)} rests on a wider interval than the one shown, since {why}."
+        first = f" At [{describe(own[0].comparison.at)}] it" if len(own) > 1 else " It"
+        shown = f"{first} is {_deciding_interval(own[0])}."
+        yield f"The verdict{_where(own)} rests on a wider interval than the one shown, since {why}.{shown}"
     if lost := [one for one, cell in zip(decisions, judged.cells, strict=True) if cell.survives_correction is False]:
         yield f"Corrected for the number of cells, the support{_where(lost)} does not stand."
 
@@ -103,10 +105,7 @@ def _of_value(decision: Decision) -> Iterator[str]:
         if _never_varies(series) and not (hypothesis.deterministic or one.is_tie or decision.is_rate):
             yield f"{name} never varies: it is the same on all {len(series.values)} seeds."
     if sample and (why := _why_wider(decision)):
-        low, high = decision.interval(decision.alpha) or sample.t(ALPHA)
-        if why == _ONE_RUN:
-            low, high = sample.prediction(decision.alpha)
-        yield f"The verdict rests on a wider interval, {low:.4g} to {high:.4g}, since {why}."
+        yield f"The verdict rests on a wider interval, {_deciding_interval(decision)}, since {why}."
     dominates = dominance(sample.values) if sample and decision.verdict == "inconclusive" else ""
     if sample and not decision.is_rate and (dominates or sample.skew_score > 1.96):
         yield dominates or "The values are skewed, so rare ones that no seed met may move the mean."
@@ -126,6 +125,15 @@ def _of_miss(decision: Decision, mean: float, target: float, dominated: bool) ->
 
 
 _ONE_RUN = "the paper's value is one run, which may lie as far from the mean as one of ours"
+
+
+def _deciding_interval(one: Decision) -> str:
+    """Of a verdict for which `_why_wider` gives a cause."""
+    assert one.sample
+    alpha = one.alpha / (one.among if one.compare(one.sample.t(ALPHA)) == "contradicted" else 1)
+    wider = one.sample.prediction(alpha) if _why_wider(one) == _ONE_RUN else one.interval(alpha)
+    low, high = wider or one.sample.t(ALPHA)
+    return f"{low:.4g} to {high:.4g}"
 
 
 def _why_wider(one: Decision) -> str:

@@ -83,3 +83,11 @@ def test_many_cells_on_the_boundary_are_not_contradicted_more_often_than_one():
     tables = (table({m: [draw(0, 1) for _ in range(5)] for m in range(20)}, "m") for _ in range(100))
     found = [judged(values, each=["m"], relation="less", target=0.0).verdict for values in tables]
     assert found.count("contradicted") <= 6 and "supported" not in found
+
+
+def test_a_miss_that_many_cells_excuse_names_the_interval_that_decided():
+    cells = {m: [0.9, 1.0, 1.1, 1.0, 1.0] for m in range(20)} | {3: [2.0, 2.1, 2.2, 2.1, 2.1]}
+    asked = Hypothesis(id="H1", text="Small", metric="x", each=["m"], relation="less", target=2)
+    judged = judge(asked, table(cells, "m"), {})
+    assert judged.verdict == "inconclusive" and judged.cells[3].low > 2
+    assert "one miss among several cells could be chance. It is 1.886 to 2.314." in " ".join(judged.notes)

@@ -33,7 +33,9 @@ def verdicts(context: Context) -> str:
     if not state.results or not state.results.has_values:
         return "Nothing was measured in this run."
     judged = [_verdict(row) for row in rows(sources.run_values.plan, state, sources) if row.judged]
-    found = overview(sources.run_values)
+    # What a follow-up added comes first, since the verdicts already tell of what is judged.
+    found, explored = overview(sources.run_values), sources.run_values.explored
+    found.sort(key=lambda one: not (one.table and any(explored(cell.entry.name) for cell in one.table.cells)))
     cells = accumulate(len(one.table.cells) if one.table else 0 for one in found)
     metrics = (_metric(one, so_far <= _MAX_CELLS) for one, so_far in zip(found, cells, strict=True))
     tested = {name for row in sources.run_values.hypotheses for name in row.metrics}
@@ -122,6 +124,8 @@ def _metric(metric: MetricOverview, with_table: bool) -> str:
     lines = [f"{metric.name}, at {metric.spans}"]
     if with_table and (table := metric.table):
         lines += [f"{table.title} {table.note}", *(" | ".join(row) for row in table.as_text())]
+    else:
+        lines[0] += " (too many values to show here)"
     return "\n  ".join(lines)
 
 
