@@ -56,6 +56,11 @@ def test_labels_replace_names_in_a_table_and_a_plot(grid_sample):
     assert all(f">{words}<" in svg for words in ("Candidates", "Best cutoff", "Share won"))
 
 
+def test_a_reference_is_a_line_that_the_caption_names(grid_sample):
+    plot = exhibit(grid_sample, "plot success x=n lines=rule reference=0.368")
+    assert 'id="reference-0"' in plot.svg and "dotted line is at 0.368" in plot.note
+
+
 def test_a_column_of_unlike_values_keeps_each_ones_digits():
     def entry(mean, width, paper):
         return [Entry(Estimate(mean=mean, low=mean - width, high=mean + width), paper=PaperValue("p#C1", paper))]

@@ -84,6 +84,8 @@ def _figure(plot: ResultPlot, narrow: bool) -> Figure:
         axes.set(xscale="log" if layout.logx else "linear", yscale="log" if layout.logy else "linear")
         axes.set_title(_wrapped(title, room), pad=9 if any(curve.diverged for curve in curves.values()) else 4)
         axes.tick_params(labelbottom=index + across >= count)
+        if layout.reference is not None and (layout.reference > 0 or not layout.logy):
+            axes.axhline(layout.reference, color="#444", linewidth=0.8, linestyle=":", gid=f"reference-{index}")
         for line, curve in curves.items():
             _curve(axes, plot, plot.lines.index(line), curve)
     for axes in grid[count:]:

@@ -13,7 +13,20 @@ METRIC = "metric"
 EXAMPLES = {"table": "{{table error rows=m columns=k}}", "plot": "{{plot error x=epoch lines=method}}"}
 _OPTIONS = {
     "table": ("rows", "columns", "format", "spread", "labels", "caption"),
-    "plot": ("x", "lines", "panels", "logx", "logy", "xlabel", "ylabel", "format", "spread", "labels", "caption"),
+    "plot": (
+        "x",
+        "lines",
+        "panels",
+        "logx",
+        "logy",
+        "xlabel",
+        "ylabel",
+        "reference",
+        "format",
+        "spread",
+        "labels",
+        "caption",
+    ),
 }
 _SPELLINGS = {"row": "rows", "column": "columns", "col": "columns", "cols": "columns", "line": "lines", "hue": "lines",
               "color": "lines", "panel": "panels", "facet": "panels", "facets": "panels", "fmt": "format",
@@ -47,6 +60,8 @@ class Layout:
     logy: bool = False
     xlabel: str = ""
     ylabel: str = ""
+    reference: float | None = None
+    """A level to draw across the plot, such as a threshold."""
     format: str = ""
     spread: str = "interval"
     labels: tuple[tuple[str, str], ...] = ()
@@ -101,6 +116,10 @@ def _option(kind: str, written: str, value: str) -> dict[str, object]:
         raise Refusal(f"{written} is not an option of a {kind}, which has: {', '.join(_OPTIONS[kind])}. {fix}")
     if key == "spread" and value not in ("interval", "std"):
         raise Refusal("The spread is interval (95%, the default) or std.")
+    if key == "reference":
+        if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", value):
+            raise Refusal("The reference is one number, in the metric's unit, as in reference=0.95.")
+        return {key: float(value)}
     if key == "labels":
         return {key: _labels(value)}
     if key in ("rows", "columns", "lines", "panels"):

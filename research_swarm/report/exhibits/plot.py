@@ -119,6 +119,7 @@ def plot_of(layout: Layout, found: RunValues) -> ResultPlot:
     remarks = {
         f"Means of {seeds} seeds; {'bars' if categories else 'bands'} show {width}.": seeds > 1,
         "Each value is from one job, so it has no spread.": seeds == 1,
+        f"The dotted line is at {layout.reference or 0:g}.": layout.reference is not None,
         "Open markers are the paper's values.": any(curve.paper for curve in curves.values()),
         "A cross at the top is where a seed diverged, so that there is no mean.": diverged.any(),
         "Points that some seeds lack are left out.": partial.any(),

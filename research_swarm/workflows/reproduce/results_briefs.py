@@ -24,7 +24,8 @@ one by hand. Each stands in a paragraph of its own, and a hypothesis that you do
 {examples}
 Either takes a selector (`a[k=2|3]`, `a[epoch=last]`), several metrics (`a,b`), `format=.1%`, `spread=std`, and
 `labels="lr: Learning rate; bn: Batch norm"`, so that the reader sees no id. A table takes `rows=m,k columns=n`,
-and a plot `panels=`, `logx` and `logy`. Nothing is averaged but over seeds."""
+and a plot `panels=`, `logx`, `logy` and `reference=0.95` for a line at a threshold.
+Nothing is averaged but over seeds."""
 
 
 def verdicts(context: Context) -> str:
