@@ -77,7 +77,9 @@ def _recording(swarm: Swarm, first: dict[str, Request]) -> Path:
     # With no engine to brief a subagent, the scripted Director passes its own brief on.
     recording = {
         "agents": {r: {"description": r, "prompt": first[r].system, "tools": tools[r]} for r in first},
-        "briefs": [request.brief for request in swarm.requests("director") if not request.step],
+        "turns": [
+            (r.role, r.brief) for r in swarm.requests() if not r.step and (r.role == "director" or not r.delegation)
+        ],
         "cwd": str(swarm.workspace),
         "env": {
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
