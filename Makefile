@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint check docs lock
+.PHONY: setup demo test test-fast lint check docs lock
 
 setup: .venv/.runtime
 
@@ -10,6 +10,14 @@ demo: .venv/.runtime
 
 test: .venv/.development
 	$(BIN)/python -m pytest -q -n 3 --dist worksteal
+
+# What starts no agent, browser or cluster.
+FAST := tests/evidence tests/papers tests/report tests/api/test_released_interface.py tests/ask/test_numbers.py \
+	tests/research/test_paper.py tests/store/test_diffs.py tests/store/test_store.py tests/optimize/test_views.py \
+	$(addprefix tests/checks/test_,cells.py quotes.py stubs.py verify.py) \
+	$(addprefix tests/lab/test_,cells.py job_files.py process.py receipts.py sandbox.py values.py verdicts.py)
+test-fast: .venv/.development
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile $(FAST) -k "not test_browser and not test_arxiv_reader"
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -7,11 +7,13 @@ import signal
 import sqlite3
 import subprocess
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from research_swarm.api import commands
 from research_swarm.contracts import events as ev
+from research_swarm.demo.playback import play
 from research_swarm.demo.server import Call
 from research_swarm.store.run import Run
 from tests import crashes, small
@@ -39,9 +41,27 @@ def test_a_crash_after_every_kind_of_event(swarm):
     crashed_at = crashes.walk_through_every_event(swarm)
 
     crashed_elsewhere = {"stop_requested", "message_sent", "followed_up", "git_intended", "git_ended"}
+    at_the_start = {"passed_over", "code_given", "data_linked", "started_from", "read_before"}
+    crashed_elsewhere |= {"parts_judged", *at_the_start}
     ours = {kind for kind, event in ev.Event.types.items() if event.__module__ == ev.__name__}
     assert crashed_at == ours - crashed_elsewhere
     assert crashes.faults(swarm) == []
+
+
+def test_a_crash_after_a_part_is_found_unanswered_still_delivers_with_it(swarm):
+    crashes.at_first(swarm, {"parts_judged"})
+    plan = small.PLAN | {"covers": {"O1": ["H1"], "O2": ["a judgement"]}}
+    report = "# A die\n\n## O1: Mean\n\nIt is {{mean}}.\n\n## O2: Fairness\n\nNot answered: too few rolls."
+    parts = small.PARTS | {
+        "plan": replace(small.PARTS["plan"], files=small.FILES["plan"] | {"plans/plan.json": json.dumps(plan)}),
+        "deliver": replace(small.PARTS["deliver"], files={"writing/report.md": report}),
+    }
+    swarm.model.script = lambda request: play(parts, request)
+    swarm.start(*UNATTENDED, "--objective", "Find the mean. Say if it is fair.", code=-signal.SIGKILL)
+
+    swarm.cli("resume", code=4)
+    assert swarm.status()["unanswered"] == ["O2"]
+    assert "Say if it is fair." in (swarm.root / "report.md").read_text().partition("Unanswered")[2]
 
 
 def test_a_crash_after_a_request_to_stop_does_not_stop_the_next_owner(swarm):

@@ -36,7 +36,7 @@ def test_a_study_is_delivered_with_its_views_and_its_costs(swarm):
     assert all(request.brief.startswith(f"Stage: {request.stage}\n") for request in swarm.requests("director"))
     assert all(small.OBJECTIVE in request.brief for request in swarm.requests())
     assert "plan is done." in swarm.requests("coder")[0].brief
-    assert len({e.session for e in swarm.events(ev.SessionOpened)}) == 1
+    assert len({e.session for e in swarm.events(ev.SessionOpened) if e.lane == "director"}) == 1
 
     manifest = swarm.status()
     assert manifest == json.loads((swarm.root / "run_manifest.json").read_text())

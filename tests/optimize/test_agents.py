@@ -140,7 +140,7 @@ def test_implementors_follow_the_backlog_up_to_jobs_and_the_budget_pauses(swarm)
 
 def test_agents_without_ideas_end_the_search_and_a_failing_service_pauses_it(swarm):
     swarm.model.script = lambda request: Fault(400, "billing_error", "Your credit balance is too low")
-    mine = Experiment(swarm, "report(1)")
+    mine = Experiment(swarm, "report(1)", {"solution.py": ""}, editable=["solution.py"])
     assert "balance" in mine.launch(code=3).stdout
     swarm.model.script = lambda request: "I have nothing."
     assert "nothing new to try" in mine.launch().stdout
@@ -149,7 +149,7 @@ def test_agents_without_ideas_end_the_search_and_a_failing_service_pauses_it(swa
 def test_stop_ends_an_agent_in_the_middle_of_its_turn(swarm):
     release = threading.Event()
     swarm.model.script = lambda request: release.wait(100) and "Late."
-    mine = Experiment(swarm, "report(1)")
+    mine = Experiment(swarm, "report(1)", {"solution.py": ""}, editable=["solution.py"])
     process = mine.spawn()
     wait_until(lambda: swarm.model.requests)
     swarm.cli("stop", mine.root, code=0)
