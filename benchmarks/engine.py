@@ -61,13 +61,17 @@ def whole_run() -> None:
             before = len(swarm.requests())
             command = [sys.executable, ROOT / "benchmarks/bare_sdk.py", recording]
             bare.append(timed(lambda command=command: subprocess.run(command, env=swarm.env, check=True)))
-            assert len(swarm.requests()) - before == count
+            made = [(r.role, r.stage, r.step) for r in swarm.requests()]
+            assert made[before:] == made[:count], (made[before:], made[:count])
+        engines = swarm.requests()[: 2 * count]
         detail = f"{median(ours):.2f} s against {median(bare):.2f} s, {count} requests"
         show("A whole run less its checks, against the bare SDK", median(ours) / median(bare), 1.2, detail)
         for role, goal in (("director", 25), ("paper-reader", 20), ("coder", 32)):
             show(f"First request of the {role}", first[role].size / 1000, goal, unit="kB")
-        prefixes = {(r.role, json.dumps([r.body["system"], r.body["tools"]])) for r in swarm.requests()[: 2 * count]}
-        show("Versions of a role's system prompt and tools", len(prefixes) / len(first), 1, "over two runs", unit="")
+        # A role has one set of tools as a subagent, and another when it takes a second look by itself.
+        sent = {(r.role, bool(r.delegation), json.dumps([r.body["system"], r.body["tools"]])) for r in engines}
+        versions = len(sent) / len({who[:2] for who in sent})
+        show("Versions of a role's system prompt and tools", versions, 1, "over two runs", unit="")
         _memory(swarm)
         _start_up(swarm)
 
@@ -89,6 +93,9 @@ def _recording(swarm: Swarm, first: dict[str, Request]) -> Path:
     }
 
     def script(request: Request) -> Reply:
+        # The bare CLI puts reminders before a brief, which the script would take for the Director's words.
+        alone = (brief for role, brief in recording["turns"] if role == request.role != "director")
+        request.brief = next((brief for brief in alone if brief in request.brief), request.brief)
         reply = reproduce_script.script(request)
         if isinstance(reply, list) and reply[0].tool == "Agent" and len(request.body["tools"]) < len(tools["director"]):
             return [Call("Agent", {**reply[0].input, "prompt": f"{reply[0].input['prompt']}\n\n{request.brief}"})]

@@ -26,7 +26,8 @@ time.sleep(0.5)
 CURVE = """from average import mean
 with open(OUT / "rows.jsonl", "w") as rows:
     for step in range({steps}):
-        print(json.dumps({{"step": step, "loss": mean([1 / (1 + step), rng.random() / 99]), "speed": step}}), file=rows)
+        loss = mean([p["m"] / (1 + step), rng.random() / 99])
+        print(json.dumps({{"step": step, "loss": loss, "speed": step}}), file=rows)
 """
 SMALL = {"id": "H1", "text": "Small", "metric": "error", "each": ["m"], "relation": "less", "target": 1000}
 
@@ -77,7 +78,7 @@ def one(count: int, folder: Path) -> None:
     bench = study(folder, files, SMALL | {"metric": "loss[step=last]"}, 5)
     began = time.process_time()
     for stage in ("experiment", "review", "deliver"):
-        assert refusals(bench.check(stage)) == []
+        assert not (refused := refusals(bench.check(stage))), refused
         bench.approve(stage)
     publish(bench.run)
     seconds, memory = time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

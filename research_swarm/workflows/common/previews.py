@@ -35,9 +35,11 @@ def pictures(context: Context, text: str = "") -> list[str]:
     from research_swarm.report.sources import Sources
 
     gallery, names = Sources.of(context.run).gallery, list[str]()
+    values = results.values_sha256 if (results := context.run.state.results) else ""
     for plot in plots([*gallery.asked_in(text).values(), *(one.exhibit for one in gallery.added_to(text))]):
-        from research_swarm.report.exhibits.drawing import picture
+        names.append(f"{_FOLDER}/{files.digest([repr(plot.layout), plot.note, values])[:12]}.png")
+        if not (context.workspace / names[-1]).is_file():
+            from research_swarm.report.exhibits.drawing import picture
 
-        names.append(f"{_FOLDER}/plot-{len(names) + 1}.png")
-        files.write(context.workspace / names[-1], picture(plot))
+            files.write(context.workspace / names[-1], picture(plot))
     return names
