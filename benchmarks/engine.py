@@ -69,11 +69,17 @@ def whole_run() -> None:
         for role, goal in (("director", 25), ("paper-reader", 20), ("coder", 32)):
             show(f"First request of the {role}", first[role].size / 1000, goal, unit="kB")
         # A role has one set of tools as a subagent, and another when it takes a second look by itself.
-        sent = {(r.role, bool(r.delegation), json.dumps([r.body["system"], r.body["tools"]])) for r in engines}
+        sent = {(r.role, bool(r.delegation), _cached_part(r)) for r in engines}
         versions = len(sent) / len({who[:2] for who in sent})
         show("Versions of a role's system prompt and tools", versions, 1, "over two runs", unit="")
         _memory(swarm)
         _start_up(swarm)
+
+
+def _cached_part(request: Request) -> str:
+    """The CLI's attribution line differs between conversations, and is no part of the prompt."""
+    system = [block for block in request.body["system"] if not block["text"].startswith("x-anthropic-billing-header")]
+    return json.dumps([system, request.body["tools"]])
 
 
 def _recording(swarm: Swarm, first: dict[str, Request]) -> Path:
