@@ -53,7 +53,7 @@ def test_a_fifth_workflow_is_started_shown_verified_and_rolled_back(tally, tmp_p
         serving(Project.at(), runs_dir=tmp_path / "output", port=0, open_browser=False) as address,
         client_of(address) as client,
     ):
-        assert '<option value="tally" data-study="0">Count the letters</option>' in client.get(address).text
+        assert '<option value="tally" data-study="1">Count the letters</option>' in client.get(address).text
         assert client.get("runs/run/changes").json() == "+ one more"
 
 

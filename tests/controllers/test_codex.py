@@ -101,8 +101,9 @@ def test_roles_take_turns_with_their_own_rights(bench, api):
     result = bench.run(*reviewer, patch({"notes/other.md": "a"}), patch({"notes/overview.md": "All"}), "Summed up.")
 
     assert result.success and (bench.workspace / "reviews/ran").exists()
-    assert bench.said("result")[1:4] == ["2\ttwo\n", "reviews/a.md\n", "reviews/a.md:2:two\n"]
-    assert "No such file" in bench.said("result")[4]
+    assert "notes/ran': Read-only file system" in bench.said("result")[1]
+    assert bench.said("result")[2:5] == ["2\ttwo\n", "reviews/a.md\n", "reviews/a.md:2:two\n"]
+    assert "No such file" in bench.said("result")[5]
     assert [path.name for path in bench.workspace.glob("notes/*")] == ["overview.md"]
     assert "ask_user" not in api.sent(0) and "ask_user" in api.sent()
     assert "Role: reviewer" not in api.sent() and "reviewer: It is sound." in api.sent()
