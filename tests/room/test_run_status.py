@@ -124,10 +124,11 @@ def test_the_first_screen_has_the_revision_and_the_button(page, address, runs_di
     with written_run(runs_dir, "run", *gate(table, feedback), objective=LONG):
         page.set_viewport_size({"width": width, "height": height})
         page.goto(address)
-    for shown in (page.get_by_role("button", name="Approve"), page.get_by_text("Say more")):
+    # First the content, since Playwright scrolls the page to try again on a button that moves.
+    expect(page.locator("td mfrac")).to_have_count(40)
+    for shown in (page.get_by_text("Say more"), page.get_by_role("button", name="Approve")):
         expect(shown).to_be_in_viewport(ratio=1)
         shown.click(trial=True)  # nothing covers it
-    expect(page.locator("td mfrac")).to_have_count(40)
     name, new = (page.locator(part).bounding_box() for part in (".brand", "#new"))
     assert page.locator(".brand").evaluate("node => node.scrollWidth <= node.clientWidth")
     assert new["x"] >= name["x"] + name["width"] or new["y"] >= name["y"] + name["height"]
