@@ -72,7 +72,7 @@ def test_a_study_is_delivered_with_its_views_and_its_costs(swarm):
     setting, command = re.search(r'(?s)id="by-hand">(.*?)<.*?Command</dt><dd><code>(.*?)<', page).groups()
     by_hand = ["sh", "-c", html.unescape(f'{setting}; {command}; cat "$OUT_DIR/metrics.json"')]
     env = {"PATH": f"{Path(sys.executable).parent}:{swarm.env['PATH']}", "TMPDIR": str(swarm.folder)}
-    again = json.loads(subprocess.check_output(by_hand, cwd=moved / "workspace", env=env))
+    again = json.loads(subprocess.check_output(by_hand, cwd=moved, env=env))
     assert again["mean"] == results["metrics"]["mean"]["values"][0]
 
     (moved / "workspace/code/dice.py").write_text("def mean(rolls):\n    return 3.5\n")
