@@ -1,11 +1,15 @@
 """Shows the agents a report as its reader will see it: the text with its values, and the engine's plots as pictures."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from research_swarm.contracts.handins import REPORT
 from research_swarm.engine.context import Context
 from research_swarm.store import files
 from research_swarm.workflows.common.text import join, listed
+
+if TYPE_CHECKING:
+    from research_swarm.report.sources import Sources
 
 _FOLDER = "results/previews"
 
@@ -24,17 +28,16 @@ def as_read(context: Context) -> str:
     from research_swarm.report.sources import Sources
     from research_swarm.report.to_markdown import standalone
 
-    text = context.read(REPORT)
-    filled = standalone(text, Sources.of(context.run))
-    return join(f"<report>\n{filled}</report>", listed("Its plots, to open with Read", pictures(context, text)))
+    text, sources = context.read(REPORT), Sources.of(context.run)
+    filled, drawn = standalone(text, sources), pictures(context, sources, text)
+    return join(f"<report>\n{filled}</report>", listed("Its plots, to open with Read", drawn))
 
 
-def pictures(context: Context, text: str = "") -> list[str]:
+def pictures(context: Context, sources: "Sources", text: str = "") -> list[str]:
     """Draws the plots that `text` asks for, and those of the trends that it leaves out. Returns their paths."""
     from research_swarm.report.exhibits.gallery import plots
-    from research_swarm.report.sources import Sources
 
-    gallery, names = Sources.of(context.run).gallery, list[str]()
+    gallery, names = sources.gallery, list[str]()
     values = results.values_sha256 if (results := context.run.state.results) else ""
     for plot in plots([*gallery.asked_in(text).values(), *(one.exhibit for one in gallery.added_to(text))]):
         names.append(f"{_FOLDER}/{files.digest([repr(plot.layout), plot.note, values])[:12]}.png")

@@ -8,6 +8,7 @@ from research_swarm.engine.context import Context
 from research_swarm.lab import large_data
 from research_swarm.lab.grid import MAX_JOBS
 from research_swarm.report.numbers import exact
+from research_swarm.report.sources import Sources
 from research_swarm.store import files, handins
 from research_swarm.workflows.common.machine import machine
 from research_swarm.workflows.common.previews import pictures
@@ -98,7 +99,7 @@ def parts(context: Context) -> str:
 def figures(context: Context, *, plots: bool = True) -> str:
     """The images to look at: those that jobs saved, and the engine's plots of the hypotheses."""
     results = context.run.state.results
-    drawn = pictures(context) if plots and results else []
+    drawn = pictures(context, Sources.of(context.run)) if plots and results else []
     return listed("Figures, to open with Read", [*(results.figures.values() if results else ()), *drawn])
 
 
